@@ -1,0 +1,1 @@
+"""What each buyer will do next: the categories of their next order, and churn and spend ahead."""
