@@ -1,0 +1,76 @@
+"""The list of analyses, and what each one needs and gives.
+
+An analysis is a module of plain functions:
+
+    fit(data, settings) -> State               learn from a bounded sample of the users
+    score(state, data, settings) -> Scored     rows for these users, whoever else is scored with them
+    summarise(state, tallies) -> Summary       figures for all users
+
+and, where it has use for them:
+
+    suits(state, data, settings) -> bool       whether a stored model still applies to this data
+    refresh(state, data, settings) -> State    the cheap part of fitting, done again on every run
+    survey(state, data) -> DataFrame           something from every user, before anyone is scored
+    index(state, surveyed, settings, jobs)     the state, with what the survey found
+    forget(state, ids) -> State                the model, less what it keeps about these users
+    backtest(data, settings) -> [Comparison]   fit on the past, and judge on the latest data
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+
+
+@dataclass(frozen=True)
+class Analysis:
+    path: str
+    tables: tuple[str, ...] = ()
+    #: The profile columns of [users] that it reads.
+    profile: tuple[str, ...] = ()
+    #: Whether it reads the numeric columns of [users], and whether [events] and [items].
+    numbers: bool = False
+    events: bool = False
+    #: Result tables that it builds on.
+    builds_on: tuple[str, ...] = ()
+    #: Whether its model is stored, and after how many days of newer data it is fitted anew.
+    stored: bool = False
+    lifetime: int | None = None
+    #: Settings that can change without a new fit.
+    scoring_settings: tuple[str, ...] = ()
+
+    @property
+    def module(self) -> ModuleType:
+        return import_module(f"analytics.{self.path}")
+
+
+#: In the order of a run.
+ANALYSES = {
+    "locate": Analysis("enrich.location", ("locations",), profile=("ip",)),
+    "gender": Analysis(
+        "enrich.gender",
+        ("genders",),
+        profile=("first_name", "full_name", "gender", "country"),
+        builds_on=("locations",),
+    ),
+    "segment": Analysis(
+        "segmentation.segments",
+        ("segments", "user_segments"),
+        numbers=True,
+        events=True,
+        builds_on=("user_segments",),
+        stored=True,
+    ),
+    "similar": Analysis("similarity.similar", ("similar_users",), numbers=True, events=True),
+    "recommend": Analysis(
+        "recommend.recommender",
+        ("recommendations", "similar_items"),
+        events=True,
+        stored=True,
+        lifetime=30,
+        scoring_settings=("count",),
+    ),
+    "next-order": Analysis("behavioral.next_order", ("next_orders",), events=True, stored=True, lifetime=30),
+    "forecast": Analysis("behavioral.forecast", ("forecasts",), events=True, stored=True, lifetime=30),
+}
+#: Those that have a `backtest`.
+PREDICTORS = ("similar", "recommend", "next-order", "forecast")

@@ -1,0 +1,113 @@
+"""Judging predictions on held-back data: metrics, and a model against its baseline.
+
+A predictor's `backtest(data, settings)` splits the data, fits on the past alone and gives a list of
+`comparison`s. Its `fit` makes the same kind of comparison on an earlier split, to decide what `auto` uses.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from analytics.dataset import Array
+
+Comparison = dict[str, Any]
+LOWER_IS_BETTER = ("Brier", "MAE")
+Z_95 = 1.96
+#: With fewer users than this, no difference is called clear.
+FEWEST_JUDGED = 30
+
+
+def comparison(
+    task: str,
+    split: str,
+    figures: Mapping[str, Mapping[str, float | None]],
+    metric: str,
+    per_user: Mapping[str, Array],
+    model: str,
+    baseline: str,
+    **more: Any,
+) -> Comparison:
+    """`figures` are each model's metrics. `per_user` is `metric` for each user, by `model` and by `baseline`."""
+    gains = np.asarray(per_user[model] - per_user[baseline], np.float64)
+    difference = float(gains.mean())
+    margin = Z_95 * float(gains.std(ddof=1) / np.sqrt(len(gains))) if len(gains) > 1 else 0.0
+    clear = abs(difference) > margin and len(gains) >= FEWEST_JUDGED
+    better = (difference < 0) == (metric in LOWER_IS_BETTER)
+    scores = f"{metric} {figure(figures[model][metric])} against {figure(figures[baseline][metric])}"
+    if model == baseline:
+        verdict = (
+            f"Nothing clearly beats the baseline, {baseline} ({metric} {figure(figures[model][metric])})."
+        )
+    elif not clear:
+        verdict = f"Nothing clearly beats the baseline: {model} and {baseline} are within chance ({scores})."
+    elif better:
+        verdict = f"The model, {model}, clearly beats the baseline, {baseline} ({scores})."
+    else:
+        verdict = f"Nothing clearly beats the baseline: {model} does worse than {baseline} ({scores})."
+    return {
+        "task": task,
+        "split": split,
+        "users": len(gains),
+        "models": {
+            name: {key: _rounded(value) for key, value in row.items()} for name, row in figures.items()
+        },
+        "metric": metric,
+        "model": model,
+        "baseline": baseline,
+        "difference": round(difference, 5),
+        "interval": [round(difference - margin, 5), round(difference + margin, 5)],
+        "beats_baseline": clear and better,
+        "verdict": verdict,
+        **more,
+    }
+
+
+def figure(value: float | None) -> str:
+    return (
+        "–"
+        if value is None
+        else f"{value:,.0f}"
+        if abs(value) >= 100
+        else f"{value:.{1 if abs(value) >= 10 else 3}f}"
+    )
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None or not np.isfinite(value) else round(float(value), 5)
+
+
+def ranking_metrics(hits: Array, wanted: Array) -> dict[str, Array]:
+    """For each user. `hits` is users × k, true where the item offered was taken; `wanted` is how many were taken."""
+    k = hits.shape[1]
+    discount = 1 / np.log2(np.arange(k) + 2)
+    return {
+        f"HR@{k}": hits.any(axis=1).astype(float),
+        f"NDCG@{k}": (hits * discount).sum(axis=1) / discount.cumsum()[np.clip(wanted, 1, k) - 1],
+        f"precision@{k}": hits.mean(axis=1),
+    }
+
+
+def auc(happened: Array, chances: Array) -> float | None:
+    """The chance that a random positive is rated above a random negative. None if either kind is missing."""
+    _, group, sizes = np.unique(chances, return_inverse=True, return_counts=True)
+    positives = np.bincount(group.ravel(), np.ravel(happened), len(sizes))
+    negatives = sizes - positives
+    pairs = positives.sum() * negatives.sum()
+    return float((positives * (negatives.cumsum() - negatives / 2)).sum() / pairs) if pairs else None
+
+
+def calibration(happened: Array, chances: Array) -> list[dict[str, float]]:
+    """For each tenth of the scale: the mean chance given, how often it came true, and the number of cases."""
+    tenth = np.minimum(np.ravel(chances) * 10, 9).astype(int)
+    cases, given, true = (
+        np.bincount(tenth, weights, 10) for weights in (None, np.ravel(chances), np.ravel(happened))
+    )
+    return [
+        {
+            "predicted": round(float(given[i] / cases[i]), 4),
+            "actual": round(float(true[i] / cases[i]), 4),
+            "cases": int(cases[i]),
+        }
+        for i in np.flatnonzero(cases)
+    ]

@@ -1,0 +1,96 @@
+"""The options that commands share, and those that come from a settings class."""
+
+from collections.abc import Callable
+from types import NoneType
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+
+import click
+from pydantic.fields import FieldInfo
+
+from analytics.cli import output
+from analytics.errors import AnalyticsError
+from analytics.settings import Run, Settings
+
+if TYPE_CHECKING:
+    from analytics.project import Project
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+METAVARS = {"as_of": "DATE", "cluster": "ADDRESS", "geoip": "FILE", "features": "A,B", "horizon": "DAYS"}
+CONNECTION = ("db", "config", "output_db", "as_of", "seed", "jobs", "cluster")
+
+
+class Command(click.Command):
+    """A command whose explained errors end in one message and exit status 1."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AnalyticsError as error:
+            if ctx.params.get("as_json"):
+                output.document({"error": str(error)})
+            raise click.ClickException(output.plain(str(error), keep_lines=True)) from None
+
+
+def combined(*decorators: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def settings_options(settings: type[Settings], *only: str) -> Decorator:
+    """An option for each setting. None has a default of its own, so that the config file can speak."""
+    return combined(
+        *(_option(settings, name, settings.model_fields[name]) for name in only or settings.model_fields)
+    )
+
+
+def _option(settings: type[Settings], name: str, field: FieldInfo) -> Decorator:
+    def check(ctx: click.Context, param: click.Parameter, value: Any) -> Any:
+        if value is not None:
+            try:
+                settings.parse({name: value}, "the call")
+            except AnalyticsError as error:
+                raise click.BadParameter(str(error).partition(": ")[2]) from None
+        return value
+
+    flag = name.replace("_", "-")
+    kind: Any = field.annotation
+    if NoneType in get_args(kind):
+        kind = get_args(kind)[0]
+    if kind is bool:
+        flags = f"--{flag}" if field.default is False else f"--{flag}/--no-{flag}"
+        return click.option(flags, is_flag=True, default=None, help=field.description)
+    kind = (
+        click.Choice(get_args(kind)) if get_origin(kind) is Literal else kind if kind in (int, float) else str
+    )
+    default = "" if field.default is None else f"  [default: {field.default}]"
+    help_text = f"{field.description}{default}"
+    return click.option(f"--{flag}", type=kind, metavar=METAVARS.get(name), callback=check, help=help_text)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Do the work but change nothing.")
+refit_option = click.option("--refit", is_flag=True, help="Fit anew instead of reusing the stored model.")
+db_option = click.option(
+    "--db", metavar="URL", help="Database URL or SQLite path; else the config's, else DATABASE_URL."
+)
+database_options = combined(
+    db_option,
+    click.option(
+        "--config", metavar="FILE", help="Config file.  [default: ./analytics.toml, else discovery]"
+    ),
+    click.option("--output-db", metavar="URL", help="Keep the results in this database instead."),
+)
+analysis_options = combined(
+    database_options, settings_options(Run, "as_of", "seed", "jobs", "cluster"), dry_run_option, json_option
+)
+
+
+def project(options: dict[str, Any]) -> "Project":
+    """Take the options that describe the project out of `options`, and open it."""
+    from analytics.project import connect
+
+    return connect(**{name: options.pop(name) for name in CONNECTION if name in options})

@@ -1,0 +1,83 @@
+"""Printing. Results go to standard output; progress and warnings to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+#: Control codes and direction overrides, with which text from a database could rewrite the screen.
+CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+FIGURE = re.compile(r"[-+]?[\d,.]+%?|(under|over) \d+%|–|")
+
+
+def plain(value: object, *, keep_lines: bool = False) -> str:
+    text = value.hex() if isinstance(value, bytes) else "" if value is None else str(value)
+    text = text if keep_lines else re.sub(r"[\r\n\t]+", " ", text)
+    return CONTROLS.sub("\ufffd", text)
+
+
+def say(text: str = "") -> None:
+    click.echo(plain(text))
+
+
+def heading(text: str) -> None:
+    click.secho(f"\n{plain(text)}", bold=True)
+
+
+def note(text: str) -> None:
+    click.secho(plain(text), dim=True, err=True)
+
+
+def warn(text: str) -> None:
+    click.secho(f"Warning: {plain(text)}", fg="yellow", err=True)
+
+
+def document(content: dict[str, Any]) -> None:
+    click.echo(json.dumps(content, indent=2, default=plain, allow_nan=False))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns of figures are set to the right. Cells are never read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[plain(cell) for cell in row] for row in rows]
+    if not cells:
+        return
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=any(headers), pad_edge=False)
+    for place, header in enumerate(headers):
+        figures = all(FIGURE.fullmatch(row[place]) for row in cells)
+        grid.add_column(
+            Text(plain(header)), justify="right" if figures else "left", no_wrap=figures, overflow="fold"
+        )
+    for row in cells:
+        grid.add_row(*map(Text, row))
+    console = Console(width=None if sys.stdout.isatty() else 140)
+    with console.capture() as captured:
+        console.print(grid)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal, and nothing in a log."""
+    if not sys.stderr.isatty():
+        yield lambda doing, done, steps: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), "{task.description:<24}", BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda doing, done, steps: bar.update(task, description=doing, completed=done, total=steps)
+
+
+def error(text: str) -> None:
+    click.secho(f"Error: {plain(text)}", fg="red", err=True)

@@ -1,0 +1,174 @@
+"""What analyses take and what they give."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Frames = dict[str, pl.DataFrame]
+#: A fitted model: arrays and JSON values, in nested dicts and lists.
+State = dict[str, Any]
+
+PROFILE_COLUMNS = ("first_name", "full_name", "gender", "ip", "country", "signed_up_at")
+MICROSECONDS_A_DAY = 86_400e6
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def id_text(ids: pl.Series) -> pl.Series:
+    """Ids of any type as text, for stored models and for people."""
+    return ids.bin.encode("hex") if ids.dtype == pl.Binary else ids.cast(pl.String)
+
+
+def rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
+    """Where each of `ids` stands in the distinct `among`; null where it does not."""
+    if ids.dtype != among.dtype:
+        ids, among = id_text(ids), id_text(among)
+    if len(ids) == len(among) and ids.equals(among):
+        return pl.int_range(len(ids), dtype=pl.Int32, eager=True).alias("row")
+    rows = among.to_frame("id").with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
+    return ids.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The application's data, cleaned and in one fixed order.
+
+    `users` and `items` are sorted by `id`. In `events`, `user` and `item` are row numbers in those frames.
+    Events are sorted by user and then as they happened; `order` rises along them. `purchase` is false for
+    refunds. Optional columns exist only where the queries give them.
+    """
+
+    users: pl.DataFrame
+    events: pl.DataFrame
+    items: pl.DataFrame
+    as_of: datetime | None = None
+    #: Result tables of earlier analyses, for those that build on them.
+    earlier: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    seed: int = 0
+    jobs: int = 1
+    started_at: datetime = field(default_factory=now)
+
+    @property
+    def dated(self) -> bool:
+        return "occurred_at" in self.events.columns
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        return [name for name in self.users.columns if name not in ("id", *PROFILE_COLUMNS)]
+
+    @property
+    def latest_event(self) -> datetime | None:
+        return self.events.select(pl.col("occurred_at").max()).item() if self.dated else None
+
+    @property
+    def age(self) -> pl.Expr:
+        """Days from an event to the as-of moment."""
+        return (pl.lit(self.as_of) - pl.col("occurred_at")).dt.total_microseconds() / MICROSECONDS_A_DAY
+
+    @cached_property
+    def purchases(self) -> pl.DataFrame:
+        return self.events.filter("purchase")
+
+    @cached_property
+    def orders(self) -> pl.DataFrame:
+        """A row for each order that bought something: `user`, `order` and, with times, its `age` in days."""
+        first_lines = self.purchases.filter(pl.col("order").diff().fill_null(1) != 0)
+        return first_lines.select("user", "order", *([self.age.alias("age")] if self.dated else []))
+
+    @property
+    def order_noun(self) -> str:
+        """What to call an order: in a log with neither money nor baskets, it is just an event."""
+        return "order" if "amount" in self.events or self.orders.height < self.purchases.height else "event"
+
+    @cached_property
+    def lots(self) -> Array:
+        """A random number for each user that depends only on their id and the seed."""
+        return self.users["id"].hash(self.seed).to_numpy()
+
+    def before(self, moment: datetime) -> "Dataset":
+        return replace(self, events=self.events.filter(pl.col("occurred_at") < moment), as_of=moment)
+
+    def only(self, keep: Array) -> "Dataset":
+        """The users for whom `keep` is true, with their events."""
+        if keep.all():
+            return self
+        events = self.events.filter(keep[self.events["user"].to_numpy()])
+        new_rows = np.cumsum(keep, dtype=np.int32) - 1
+        events = events.with_columns(user=new_rows[events["user"].to_numpy()])
+        return replace(self, users=self.users.filter(keep), events=events)
+
+    def share(self, fraction: float) -> "Dataset":
+        """About this fraction of the users: the same ones, however the data was cut into ranges."""
+        return self if fraction >= 1 else self.only(self.lots < np.uint64(fraction * 2**64))
+
+    def at_most(self, users: int, events: int) -> "Dataset":
+        """A random set of whole users within both limits, or the first one drawn if even that is too much."""
+        if self.users.height <= users and self.events.height <= events:
+            return self
+        drawn = np.argsort(self.lots, kind="stable")[:users]
+        sizes = np.bincount(self.events["user"].to_numpy(), minlength=self.users.height)[drawn]
+        # One user with a huge history must not use up everyone's allowance.
+        fits = np.cumsum(np.minimum(sizes, max(events // 100, 1))) <= events
+        keep = np.zeros(self.users.height, dtype=bool)
+        keep[drawn[fits]] = True
+        return self.only(keep)
+
+
+@dataclass
+class Scored:
+    """What `score` gives for some users: their rows, and small tallies that `summarise` adds up."""
+
+    tables: Frames = field(default_factory=dict)
+    tallies: Frames = field(default_factory=dict)
+
+
+@dataclass
+class Summary:
+    """What `summarise` says of all users. `tables` are the result tables that have no row per user."""
+
+    figures: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    tables: Frames = field(default_factory=dict)
+
+
+@dataclass(repr=False)
+class Result:
+    """One analysis, ready to publish. `result["genders"]` is a polars frame."""
+
+    analysis: str
+    tables: Frames
+    summary: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    as_of: datetime | None = None
+    started_at: datetime = field(default_factory=now)
+    #: A newly fitted model to store, and the latest event that it saw.
+    model: State | None = None
+    seen_until: datetime | None = None
+    #: The SQL kind of user ids and of item ids.
+    id_kinds: dict[str, str] = field(default_factory=dict)
+    #: How many users had been forgotten when the data was read.
+    forgotten: int = 0
+    #: Row counts of the tables that workers have already put in staging.
+    staged: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> dict[str, int]:
+        return self.staged | {name: frame.height for name, frame in self.tables.items()}
+
+    def __getitem__(self, table: str) -> pl.DataFrame:
+        return self.tables[table]
+
+    def __repr__(self) -> str:
+        return f"Result({self.analysis!r}, rows={self.rows})"

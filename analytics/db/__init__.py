@@ -1,0 +1,1 @@
+"""Connecting, reading, publishing and the ledger. Only this package knows SQL dialects."""

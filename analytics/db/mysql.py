@@ -1,0 +1,145 @@
+"""MySQL and MariaDB. The driver is pure Python, so rows cross the wire as ready-made text."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from io import BytesIO
+from math import ceil
+from typing import Any, ClassVar
+
+import polars as pl
+import pymysql
+import sqlalchemy as sa
+from pymysql.constants import FIELD_TYPE, FLAG
+
+from analytics.db import csv_rows
+from analytics.db.database import Database
+from analytics.errors import AnalyticsError
+
+KINDS = {
+    getattr(FIELD_TYPE, name): kind
+    for kind, names in {
+        "integer": "TINY SHORT LONG INT24 LONGLONG YEAR BIT",
+        "decimal": "DECIMAL NEWDECIMAL",
+        "real": "FLOAT DOUBLE",
+        "time": "DATE NEWDATE DATETIME TIMESTAMP",
+        "text": "JSON TIME NULL",
+    }.items()
+    for name in names.split()
+}
+BINARY_CHARSET = 63
+CSV_FIELDS = {
+    "integer": "{} + 0",
+    "binary": "hex({})",
+    "text": """concat('"', replace(convert({} using utf8mb4), '"', '""'), '"')""",
+}
+STATEMENT_BYTES = 1_000_000
+
+
+class MySQL(Database):
+    types: ClassVar = {
+        "integer": "bigint",
+        "decimal": "decimal(39)",
+        "real": "double",
+        "text": "longtext",
+        "uuid": "char(36)",
+        "binary": "varbinary(255)",
+        "blob": "longblob",
+        "time": "datetime",
+    }
+    driver_error = pymysql.Error
+    begin_snapshot = "start transaction with consistent snapshot, read only"
+
+    def make_engine(self, options: dict[str, Any]) -> sa.Engine:
+        if not self.url.database:
+            raise AnalyticsError(f"{self.label} names no database. Add it to the URL: mysql://user@host/name")
+        renamed = {"socket": "unix_socket", "sslca": "ssl_ca", "sslcert": "ssl_cert", "sslkey": "ssl_key"}
+        given = {renamed.get(key, key).replace("-", "_"): value for key, value in self.url.query.items()}
+        tls = str(given.pop("ssl_mode", "")).upper()
+        arguments: dict[str, Any] = {"ssl": {"check_hostname": False}} if tls == "REQUIRED" else {}
+        if tls.startswith("VERIFY"):
+            arguments = {"ssl_verify_cert": True, "ssl_verify_identity": tls == "VERIFY_IDENTITY"}
+            arguments |= {key: given.pop(key) for key in ("ssl_ca", "ssl_cert", "ssl_key") if key in given}
+        known = pymysql.connections.Connection.__init__.__code__.co_varnames
+        if unknown := [key for key in given if key not in known and not key.startswith("ssl_")]:
+            raise AnalyticsError(f"The MySQL driver has no option '{unknown[0]}'. Remove it from the URL.")
+        url = self.url.set(query={**given, "charset": "utf8mb4"})
+        return sa.create_engine(url, connect_args=arguments, **options)
+
+    def session_statements(self) -> list[str]:
+        seconds = ceil(self.timeout)
+        return [
+            f"set time_zone = '+00:00', lock_wait_timeout = {seconds}, innodb_lock_wait_timeout = {seconds}",
+            "set wait_timeout = 86400",  # The lock is held on an idle connection while models are fitted.
+            "set session transaction isolation level repeatable read",
+            # Strict mode refuses a value that does not fit, instead of cutting it.
+            "set sql_mode = 'STRICT_ALL_TABLES'" if self.writable else "set session transaction read only",
+        ]
+
+    def kinds_of(self, description: Sequence[Any], cursor: Any) -> list[str]:
+        # The DB-API description tells neither bytes from text nor unsigned from signed.
+        return [
+            "decimal"
+            if field.type_code == FIELD_TYPE.LONGLONG and field.flags & FLAG.UNSIGNED
+            else KINDS.get(field.type_code, "binary" if field.charsetnr == BINARY_CHARSET else "text")
+            for field in cursor._result.fields
+        ]
+
+    def read_columns(self, source: str, kinds: dict[str, str]) -> pl.DataFrame:
+        fields = [CSV_FIELDS.get(kind, "{}").format(f"q.{self.quote(name)}") for name, kind in kinds.items()]
+        line = ", ".join(f"ifnull(concat({field}), '')" for field in fields)
+        rows = BytesIO()
+        with self.driver.cursor(pymysql.cursors.SSCursor) as cursor:
+            cursor.execute(f"select cast(concat_ws(',', '0', {line}) as binary) from {source}")
+            while batch := cursor.fetchmany(50_000):
+                rows.write(b"\n".join([row for (row,) in batch]) + b"\n")
+        return csv_rows.parse(rows, kinds)
+
+    def fill(self, table: str, frame: pl.DataFrame) -> None:
+        values = [_literals(column).fill_null("null") for column in frame]
+        rows = frame.select(row="(" + pl.concat_str(values, separator=",") + ")")
+        statement = (pl.col("row").str.len_bytes().cast(pl.Int64).cum_sum() // STATEMENT_BYTES).alias(
+            "number"
+        )
+        for text in rows.group_by(statement, maintain_order=True).agg(pl.col("row").str.join(","))["row"]:
+            self.execute(f"insert into {table} values {text}")
+
+    def literal(self, value: Any) -> str:
+        return (
+            f"x'{value.hex()}'"
+            if isinstance(value, bytes)
+            else str(self.driver.cursor().mogrify("%s", [value]))
+        )
+
+    def sql_type(self, kind: str) -> str:
+        if kind != "key":
+            return self.types[kind]
+        # Ids that differ only in case or trailing space stay different, and still join to any collation.
+        mariadb = "mariadb" in self.driver.get_server_info().lower()
+        return f"varchar(255) collate {'utf8mb4_nopad_bin' if mariadb else 'utf8mb4_0900_bin'}"
+
+    def table_options(self, key_kinds: Sequence[str]) -> str:
+        return "engine = InnoDB default charset = utf8mb4"
+
+    def resume_transaction(self) -> None:
+        self.execute(self.begin_writing)
+
+    @contextmanager
+    def exclusive(self, name: str) -> Iterator[None]:
+        key = "userlore " + sha256(f"{self.schema or self.url.database}.{name}".encode()).hexdigest()[:32]
+        if self.execute("select get_lock(?, ?)", [key, self.timeout]) != [(1,)]:
+            raise self.busy()
+        try:
+            yield
+        finally:
+            with suppress(pymysql.Error):
+                self.execute("select release_lock(?)", [key])
+
+
+def _literals(column: pl.Series) -> pl.Expr:
+    value = pl.col(column.name)
+    if column.dtype == pl.Binary:
+        return "x'" + value.bin.encode("hex") + "'"
+    if column.dtype.is_numeric():
+        return value.cast(pl.String)
+    return "'" + value.cast(pl.String).str.replace_many(["\\", "'", "\x00"], ["\\\\", "''", "\\0"]) + "'"

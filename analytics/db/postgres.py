@@ -1,0 +1,103 @@
+"""PostgreSQL: COPY in both directions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from typing import Any, ClassVar
+from zlib import crc32
+
+import polars as pl
+import psycopg
+import psycopg.sql
+import sqlalchemy as sa
+
+from analytics.db import csv_rows
+from analytics.db.database import Database
+
+KINDS = {
+    **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),
+    **dict.fromkeys(("float4", "float8"), "real"),
+    **dict.fromkeys(("numeric", "money"), "decimal"),
+    **dict.fromkeys(("date", "timestamp", "timestamptz"), "time"),
+    "bool": "boolean",
+    "uuid": "uuid",
+    "bytea": "binary",
+    "bpchar": "padded",
+}
+KINDS_BY_OID = {psycopg.postgres.types[name].oid: kind for name, kind in KINDS.items()}
+#: Money would print with its currency sign, and char(n) with its padding.
+CASTS = {"decimal": "::numeric", "padded": "::text"}
+
+
+class PostgreSQL(Database):
+    types: ClassVar = {
+        "integer": "bigint",
+        "decimal": "numeric(39)",
+        "real": "double precision",
+        "text": "text",
+        "key": "text",
+        "uuid": "uuid",
+        "binary": "bytea",
+        "blob": "bytea",
+        "time": "timestamp",
+    }
+    driver_error = psycopg.Error
+    begin_snapshot = "begin isolation level repeatable read read only"
+    temporary_schema = "pg_temp"
+
+    def make_engine(self, options: dict[str, Any]) -> sa.Engine:
+        defaults = {"connect_timeout": "10", "application_name": "userlore"}
+        url = self.url.set(query={**defaults, **self.url.query, "client_encoding": "utf8"})
+        return sa.create_engine(
+            url, connect_args={"prepare_threshold": None}, use_native_hstore=False, **options
+        )
+
+    def session_statements(self) -> list[str]:
+        return [
+            "set datestyle = 'ISO, YMD'; set timezone = 'UTC'; set bytea_output = 'hex'",
+            f"set extra_float_digits = 3; set lock_timeout = {max(round(self.timeout * 1000), 1)}",
+            *([] if self.writable else ["set default_transaction_read_only = on"]),
+        ]
+
+    def kinds_of(self, description: Sequence[Any], cursor: Any) -> list[str]:
+        return [KINDS_BY_OID.get(column.type_code, "text") for column in description]
+
+    def read_columns(self, source: str, kinds: dict[str, str]) -> pl.DataFrame:
+        columns = ", ".join(f"q.{self.quote(name)}{CASTS.get(kind, '')}" for name, kind in kinds.items())
+        rows = BytesIO()
+        with self.driver.cursor().copy(
+            f"copy (select 0, {columns} from {source}) to stdout (format csv)"
+        ) as copy:
+            rows.writelines(copy)
+        return csv_rows.parse(rows, kinds)
+
+    def fill(self, table: str, frame: pl.DataFrame) -> None:
+        frame = frame.with_columns(
+            pl.col(pl.String).str.replace_all("\x00", "", literal=True),
+            *[("\\x" + ids.bin.encode("hex")).alias(ids.name) for ids in frame if ids.dtype == pl.Binary],
+        )
+        with self.driver.cursor().copy(f"copy {table} from stdin (format csv)") as copy:
+            for rows in frame.iter_slices(100_000):
+                copy.write(rows.write_csv(include_header=False))
+
+    def literal(self, value: Any) -> str:
+        return psycopg.sql.Literal(value).as_string(self.driver)
+
+    def relations(self) -> set[str]:
+        listing = """select relname from pg_class c join pg_namespace n on n.oid = c.relnamespace
+                     where nspname = coalesce(?, current_schema())"""
+        return {name for (name,) in self.execute(listing, [self.schema])}
+
+    @contextmanager
+    def exclusive(self, name: str) -> Iterator[None]:
+        [(schema,)] = self.execute("select coalesce(?, current_schema())", [self.schema])
+        key = crc32(f"userlore {schema}.{name}".encode())
+        try:
+            self.execute(f"select pg_advisory_lock({key})")
+        except psycopg.errors.LockNotAvailable:
+            raise self.busy() from None
+        try:
+            yield
+        finally:
+            with suppress(psycopg.Error):
+                self.execute(f"select pg_advisory_unlock({key})")

@@ -1,0 +1,143 @@
+"""SQLite, through the standard library's driver alone: a second one in the process would drop its locks."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+import polars as pl
+import sqlalchemy as sa
+
+from analytics.db.database import Database
+from analytics.errors import AnalyticsError
+
+#: JSON cannot hold bytes, so they travel as hexadecimal text behind this character.
+BYTES_MARK = "\x01"
+VALUES_A_STATEMENT = 2000
+
+
+class SQLite(Database):
+    types: ClassVar = {
+        "integer": "integer",
+        "decimal": "text",
+        "real": "real",
+        "text": "text",
+        "key": "text",
+        "uuid": "text",
+        "binary": "blob",
+        "blob": "blob",
+        "time": "datetime",
+    }
+    driver_error = sqlite3.Error
+    placeholder = "?"
+    begin_snapshot = "begin"
+    begin_writing = "begin immediate"
+    temporary_schema = "temp"
+
+    def make_engine(self, options: dict[str, Any]) -> sa.Engine:
+        path = Path(self.label)
+        if self.schema:
+            raise AnalyticsError("SQLite has no schemas. Remove [output] schema, or use --output-db.")
+        if not (path.is_file() or (self.create and path.parent.is_dir())):
+            raise AnalyticsError(f"There is no SQLite file at {path}. Check the path.")
+        self.made_file = not path.exists()
+        # Even a reader opens the file for writing if it may: only then can it undo a killed writer's journal.
+        mode = self.url.query.get("mode", "rwc" if self.create else "rw")
+
+        def connect() -> sqlite3.Connection:
+            return sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True, timeout=self.timeout)
+
+        return sa.create_engine("sqlite://", creator=connect, **options)
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        if self.made_file and not Path(self.label).stat().st_size:
+            Path(self.label).unlink()
+
+    def session_statements(self) -> list[str]:
+        self.driver.text_factory = lambda text: text.decode(errors="replace")
+        # Changed pages wait in this cache, so without WAL readers are shut out only during the commit.
+        return ["pragma cache_size = -262144", f"pragma query_only = {not self.writable}"]
+
+    def kinds_of(self, description: Sequence[Any], cursor: Any) -> list[str]:
+        return ["any"] * len(description)  # Values have types here; columns do not.
+
+    def read_columns(self, source: str, kinds: dict[str, str]) -> pl.DataFrame:
+        # One JSON array for each column is several times as fast as a tuple for each row.
+        arrays = ", ".join(
+            f"json_group_array(case when {column} >= x'' then char(1) || hex({column}) else {column} end)"
+            for column in (f"q.{self.quote(name)}" for name in kinds)
+        )
+        [columns] = self.execute(f"select {arrays} from {source}")
+        return pl.DataFrame([_column(name, array) for name, array in zip(kinds, columns, strict=True)])
+
+    def fill(self, table: str, frame: pl.DataFrame) -> None:
+        frame = frame.with_columns(
+            pl.col(pl.Datetime).dt.to_string("%Y-%m-%d %H:%M:%S"), pl.col(pl.Int128).cast(pl.String)
+        )
+        width, batch = frame.width, VALUES_A_STATEMENT // frame.width
+        row = f"({','.join('?' * width)})"
+        for rows in frame.iter_slices(batch * 200):
+            values: list[Any] = [None] * (rows.height * width)
+            for place, column in enumerate(rows):
+                values[place::width] = column.to_list()
+            for start in range(0, len(values), batch * width):
+                some = values[start : start + batch * width]
+                self.driver.execute(
+                    f"insert into {table} values {','.join([row] * (len(some) // width))}", some
+                )
+
+    def literal(self, value: Any) -> str:
+        return str(self.execute("select quote(?)", [value])[0][0])
+
+    def table_options(self, key_kinds: Sequence[str]) -> str:
+        return "" if list(key_kinds) in ([], ["integer"]) else "without rowid"
+
+    def replace_view(self, name: str, select: str) -> None:
+        self.execute(f"drop view if exists {name}")
+        self.execute(f"create view {name} as {select}")
+
+    def relations(self) -> set[str]:
+        return {name for (name,) in self.execute("select lower(name) from sqlite_master")}
+
+    def cautions(self) -> list[str]:
+        if self.execute("pragma journal_mode") == [("wal",)]:
+            return []
+        return [
+            "This SQLite file is not in WAL mode, so other writers wait while userlore reads or publishes."
+        ]
+
+    @contextmanager
+    def exclusive(self, name: str) -> Iterator[None]:
+        import filelock
+
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(filelock.FileLock(f"{self.label}-{name}.lock", timeout=self.timeout))
+            except filelock.Timeout:
+                raise self.busy() from None
+            except OSError as error:
+                raise AnalyticsError(
+                    f"Cannot write beside {self.label}: {error.strerror}. Send results elsewhere with --output-db."
+                ) from None
+            yield
+
+
+def _column(name: str, array: str) -> pl.Series:
+    if array == "[]":
+        return pl.Series(name, dtype=pl.Null)
+    if '"' not in array and array.count("[") == 1:
+        dtype = pl.Float64 if "." in array or "I" in array else pl.Int64
+        lines = array[1:-1].encode()
+        numbers = pl.read_csv(
+            lines, has_header=False, separator=";", eol_char=",", schema={name: dtype}, null_values="null"
+        )[name]
+        if dtype == pl.Int64 or not (numbers.abs() >= 2**53).any():
+            return numbers.cast(pl.Null) if numbers.null_count() == len(numbers) else numbers
+    # Text, or a mixture. Numbers keep their digits, and whoever needs them parses them.
+    column = pl.Series(name, json.loads(array, parse_int=str, parse_float=str), dtype=pl.String, strict=False)
+    if column.str.starts_with(BYTES_MARK).all():
+        return column.str.slice(1).str.decode("hex", strict=False)
+    return column

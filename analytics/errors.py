@@ -1,0 +1,26 @@
+"""The errors that userlore explains."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class AnalyticsError(Exception):
+    """Something that the user can put right. The message names the cause and the next step."""
+
+
+class NotPossible(AnalyticsError):
+    """The data does not allow an analysis. `run` skips it; asked for alone, it fails."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else lists them."""
+    known = list(choices)
+    if close := get_close_matches(word, known, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(known[:30])}." if known else "There is none to choose from."
+
+
+def missing_extra(what: str, extra: str) -> AnalyticsError:
+    return AnalyticsError(
+        f"{what} needs the '{extra}' extra. In the userlore checkout, run: pip install '.[{extra}]'"
+    )

@@ -1,0 +1,102 @@
+"""The steps of one analysis: reuse or fit a model, score every user, sum up."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from analytics.analyses import ANALYSES
+from analytics.dataset import Dataset, Result, State
+from analytics.db.ledger import Ledger
+from analytics.errors import NotPossible
+from analytics.feed import Feed
+from analytics.settings import Settings
+
+#: Told what is being done, how many steps are done, and how many there are.
+Progress = Callable[[str, int, int], None]
+
+
+def analyse(name: str, settings: Settings, feed: Feed, ledger: Ledger | None, refit: bool) -> Result:
+    module = ANALYSES[name].module
+    sample = feed.sample(name)
+    if sample.users.is_empty():
+        raise NotPossible("There are no users. Check the database, and the [users] query if you have one.")
+    recorded = settings.model_dump(mode="json") | {"seed": sample.seed}
+    stored, why_fitted = (None, "as asked") if refit else _reusable(name, settings, recorded, sample, ledger)
+    fitted = module.fit(sample, settings) if stored is None else stored
+
+    state = module.refresh(fitted, sample, settings) if hasattr(module, "refresh") else fitted
+    if hasattr(module, "survey"):
+        state = module.index(state, feed.survey(name, state), settings, sample.jobs)
+    scored, staged = feed.score(name, state, settings)
+    summary = module.summarise(state, scored.tallies)
+
+    result = Result(
+        name,
+        summary.tables | scored.tables,
+        summary.figures,
+        summary.notes,
+        summary.warnings,
+        settings=recorded,
+        as_of=sample.as_of,
+        started_at=sample.started_at,
+        id_kinds=feed.reading.id_kinds,
+        staged=staged,
+    )
+    if ANALYSES[name].stored:
+        result.summary["refitted"] = stored is None
+        if stored is not None:
+            result.notes.append("Reused the stored model; --refit fits a new one.")
+        else:
+            result.model, result.seen_until = fitted, sample.latest_event
+            result.notes += [f"Fitted a new model, {why_fitted}."] if why_fitted else []
+    return result
+
+
+def backtest(chosen: dict[str, Settings], feed: Feed, progress: Progress) -> Result:
+    """No stored model takes part: each has seen the data that is held back here."""
+    comparisons, skipped = {}, {}
+    for done, (name, settings) in enumerate(chosen.items()):
+        progress(f"Backtesting {name}", done, len(chosen))
+        try:
+            comparisons[name] = ANALYSES[name].module.backtest(feed.sample(name), settings)
+        except NotPossible as reason:
+            skipped[name] = str(reason)
+    if not comparisons:
+        raise NotPossible(" ".join(dict.fromkeys(skipped.values())))
+    data = feed.reading.data
+    return Result(
+        "backtest",
+        {},
+        {"backtests": comparisons, "skipped": skipped},
+        feed.reading.account(),
+        feed.reading.warnings,
+        settings={name: settings.model_dump(mode="json") for name, settings in chosen.items()}
+        | {"seed": data.seed},
+        as_of=data.as_of,
+        started_at=data.started_at,
+    )
+
+
+def _reusable(
+    name: str, settings: Settings, recorded: dict[str, Any], data: Dataset, ledger: Ledger | None
+) -> tuple[State | None, str]:
+    """The stored model if it still holds, or else why it does not."""
+    analysis = ANALYSES[name]
+    stored = ledger.stored_model(name) if ledger and analysis.stored else None
+    if ledger is None or stored is None:
+        return None, ""
+    # A setting that the stored model does not mention was at its default.
+    then = type(settings)().model_dump(mode="json") | stored.settings
+    changed = [key for key in recorded if key not in analysis.scoring_settings and recorded[key] != then[key]]
+    if changed:
+        return None, f"as the setting '{changed[0]}' changed"
+    if stored.seen_until and data.as_of and data.as_of <= stored.seen_until:
+        return None, "as the stored one had seen later events"
+    latest = data.latest_event
+    if analysis.lifetime and stored.seen_until and latest:  # noqa: SIM102
+        if latest - stored.seen_until >= timedelta(days=analysis.lifetime):
+            return None, f"as the stored one was over {analysis.lifetime} days behind"
+    state = ledger.load_model(name)
+    if not analysis.module.suits(state, data, settings):
+        return None, "as the stored one no longer suits the data"
+    return state, ""

@@ -1,0 +1,253 @@
+"""The Python API, which the commands also use."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from analytics import config as configuration
+from analytics.analyses import ANALYSES, PREDICTORS
+from analytics.dataset import Dataset, Result, now
+from analytics.db import clean, urls
+from analytics.db.publish import publish
+from analytics.db.store import Store
+from analytics.errors import AnalyticsError, NotPossible, suggest
+from analytics.feed import Feed, WholeFeed
+from analytics.pipeline import Progress, analyse, backtest
+from analytics.session import Databases, Reader, earlier_results
+from analytics.settings import Run, Settings
+
+if TYPE_CHECKING:
+    from analytics.discovery.proposal import Proposal
+
+
+@dataclass
+class Outcome:
+    """What a run did: the results, and for each other analysis why there is none."""
+
+    results: dict[str, Result] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    #: About the data as a whole.
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def connect(
+    db: str | Path | None = None,
+    *,
+    config: str | Path | None = None,
+    output_db: str | Path | None = None,
+    as_of: str | date | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> "Project":
+    """A project on the database `db`. Arguments win over the config file, and that over DATABASE_URL.
+
+    >>> app = analytics.connect("sqlite:///app.db")
+    >>> segments = app.segment(count=5)
+    >>> app.write(segments)
+    """
+    loaded = configuration.load(config)
+    run = loaded.section("run").updated({"as_of": as_of, "seed": seed, "jobs": jobs, "cluster": cluster})
+    return Project(loaded, Databases.settle(loaded, db, output_db), run)
+
+
+class Project:
+    """One application's analyses. Keyword arguments are the settings of the command of the same name.
+
+    Only `write`, `run`, `forget` and `clean` change the database. No connection stays open between calls.
+    """
+
+    def __init__(self, config: configuration.Config, databases: Databases, run: Run):
+        self.config, self.databases, self.run_settings = config, databases, run
+        self.source, self.output = urls.public(databases.source_url), urls.public(databases.output_url)
+        self.prefix = databases.output.prefix
+        self.progress: Progress = lambda doing, done, steps: None
+
+    def __repr__(self) -> str:
+        return f"Project({self.source!r})"
+
+    def gender(self, **settings: Any) -> Result:
+        """Gender from first name: the table `genders`."""
+        return self._one("gender", settings)
+
+    def locate(self, **settings: Any) -> Result:
+        """Place from IP address: the table `locations`."""
+        return self._one("locate", settings)
+
+    def segment(self, **settings: Any) -> Result:
+        """Named segments: the tables `segments` and `user_segments`."""
+        return self._one("segment", settings)
+
+    def similar(self, **settings: Any) -> Result:
+        """Everyone's nearest neighbours: the table `similar_users`."""
+        return self._one("similar", settings)
+
+    def recommend(self, **settings: Any) -> Result:
+        """Items for each user and each item: the tables `recommendations` and `similar_items`."""
+        return self._one("recommend", settings)
+
+    def next_order(self, **settings: Any) -> Result:
+        """The chance of each category in each buyer's next order: the table `next_orders`."""
+        return self._one("next-order", settings)
+
+    def forecast(self, **settings: Any) -> Result:
+        """Churn, orders and spend ahead: the table `forecasts`."""
+        return self._one("forecast", settings)
+
+    def backtest(self, name: str | None = None, **settings: Any) -> Result:
+        """Hold back the latest data, and score one predictor or all of them beside their baselines."""
+        if name is not None and name not in PREDICTORS:
+            raise AnalyticsError(f"There is no predictor called '{name}'. {suggest(name, PREDICTORS)}")
+        if name is None and settings:
+            raise AnalyticsError(f"Name the predictor that '{next(iter(settings))}' is a setting of.")
+        chosen = {each: self.settings(each, settings) for each in ([name] if name else PREDICTORS)}
+        with self._opened(chosen, publishing=False) as (_, feed, forgotten):
+            result = backtest(chosen, feed, self.progress)
+        result.forgotten = forgotten
+        return result
+
+    def similar_to(self, user: Any, **settings: Any) -> dict[str, Any]:
+        """The neighbours of one user, with what each shares with them."""
+        from analytics.similarity import questions
+
+        return questions.similar_to(self.dataset(["similar"]), self.settings("similar", settings), user)
+
+    def similar_like(self, profile: Mapping[str, float], **settings: Any) -> dict[str, Any]:
+        """The users nearest to a newcomer, given as `{feature or item: value}`, and what the newcomer lacks."""
+        from analytics.similarity import questions
+
+        return questions.similar_like(self.dataset(["similar"]), self.settings("similar", settings), profile)
+
+    def lookalikes(self, audience: Iterable[Any], **settings: Any) -> dict[str, Any]:
+        """The users who most resemble these ones."""
+        from analytics.similarity import questions
+
+        return questions.lookalikes(self.dataset(["similar"]), self.settings("similar", settings), audience)
+
+    def init(self, **choices: Any) -> "Proposal":
+        """Discover the schema, and give the config for it with its evidence."""
+        from analytics.discovery.proposal import propose
+
+        with self.databases.source() as db:
+            return propose(db, self.prefix, choices)
+
+    def dataset(self, names: Iterable[str] = tuple(ANALYSES)) -> Dataset:
+        """The cleaned users, events and items, as far as these analyses use them."""
+        with self.databases.store_if_any() as store:
+            return self._reader(names, store).whole().data
+
+    def settings(self, name: str, changes: Mapping[str, Any] | None = None) -> Any:
+        given = {
+            key: str(value) if isinstance(value, Path) else value for key, value in (changes or {}).items()
+        }
+        return self.config.section(name).updated(given)
+
+    def write(self, *results: Result) -> None:
+        """Publish results, each whole or not at all."""
+        with self.databases.locked_store(create=True) as store:
+            for result in results:
+                if len(store.forgotten()) > result.forgotten:
+                    raise AnalyticsError(
+                        f"Users were forgotten after this {result.analysis} result was made. Compute it again."
+                    )
+                publish(store, result, self.source)
+
+    def run(
+        self,
+        analyses: Mapping[str, Mapping[str, Any]] | Iterable[str] | None = None,
+        *,
+        refit: bool = False,
+        dry_run: bool = False,
+    ) -> Outcome:
+        """Compute and publish every analysis that the data allows. One that fails does not stop the others.
+
+        `analyses` narrows the run to some names, or to `{name: settings}`.
+        """
+        asked = analyses if isinstance(analyses, Mapping) else {name: {} for name in analyses or ANALYSES}
+        for name in asked.keys() - ANALYSES.keys():
+            raise AnalyticsError(f"There is no analysis called '{name}'. {suggest(name, ANALYSES)}")
+        chosen = {name: self.settings(name, asked[name]) for name in ANALYSES if name in asked}
+        outcome = Outcome()
+        self.progress("Reading", 0, 2 * len(chosen) + 1)
+        with self._opened(chosen, publishing=not dry_run) as (store, feed, forgotten):
+            outcome.notes = self._discovered[1] + feed.reading.account()
+            outcome.warnings = feed.reading.warnings
+            for name, settings in chosen.items():
+                done = 2 * list(chosen).index(name) + 1
+                with _recording_failure(outcome, name):
+                    self.progress(f"Computing {name}", done, 2 * len(chosen) + 1)
+                    result = analyse(name, settings, feed, store and store.ledger, refit)
+                    result.forgotten = forgotten
+                    if store and not dry_run:
+                        self.progress(f"Publishing {name}", done + 1, 2 * len(chosen) + 1)
+                        publish(store, result, self.source)
+                    outcome.results[name] = result
+            if store and not dry_run and not outcome.failed:
+                outcome.notes += store.db.cautions()
+        return outcome
+
+    def clean(self, *, dry_run: bool = False) -> list[str]:
+        """Drop our tables, except `forgotten`, and give their names."""
+        with self.databases.store() if dry_run else self.databases.locked_store() as store:
+            tables = clean.droppable(store) if dry_run else clean.clean(store)
+        return [self.prefix + table for table in tables]
+
+    def _one(self, name: str, changes: dict[str, Any]) -> Result:
+        refit = changes.pop("refit", False)
+        settings = self.settings(name, changes)
+        with self._opened({name: settings}, publishing=False) as (store, feed, forgotten):
+            result = analyse(name, settings, feed, store and store.ledger, refit)
+        result.forgotten = forgotten
+        result.notes += feed.reading.account()
+        result.warnings += feed.reading.warnings
+        return result
+
+    @cached_property
+    def _discovered(self) -> tuple[dict[str, str], list[str]]:
+        """The queries, and the guesses behind them if they are not the user's own."""
+        if self.config.queries:
+            return self.config.queries, []
+        from analytics.discovery.discover import discover
+
+        with self.databases.source() as db, db.explained(f"Cannot read the schema of {db.label}"):
+            found = discover(db, self.prefix, {})
+        found.require_settled()
+        return found.queries, found.notes
+
+    def _reader(self, names: Iterable[str], store: Store | None) -> Reader:
+        forgotten = store.forgotten() if store else pl.Series(dtype=pl.Int64)
+        return Reader(self.databases, self._discovered[0], tuple(names), self.run_settings, forgotten, now())
+
+    @contextmanager
+    def _opened(
+        self, chosen: dict[str, Settings], publishing: bool
+    ) -> Iterator[tuple[Store | None, Feed, int]]:
+        with ExitStack() as stack:
+            store = stack.enter_context(
+                self.databases.locked_store(create=True) if publishing else self.databases.store_if_any()
+            )
+            if store:
+                store.refuse_strangers(table for name in chosen for table in ANALYSES[name].tables)
+            reader = self._reader(chosen, store)
+            feed = WholeFeed(reader.whole(), self.run_settings, partial(earlier_results, store))
+            yield store, feed, len(reader.forgotten)
+
+
+@contextmanager
+def _recording_failure(outcome: Outcome, name: str) -> Iterator[None]:
+    try:
+        yield
+    except NotPossible as reason:
+        outcome.skipped[name] = str(reason)
+    except AnalyticsError as error:
+        outcome.failed[name] = str(error)
+    except Exception as error:
+        outcome.failed[name] = f"Unexpected {type(error).__name__}: {error}. This is a bug; please report it."

@@ -1,0 +1,1 @@
+"""The report: one HTML page, drawn from the ledger and the result tables."""

@@ -1,0 +1,1 @@
+"""Named segments that keep their ids from one night to the next."""

@@ -1,0 +1,1 @@
+"""Similar users: a truncated SVD, then cosine neighbours."""

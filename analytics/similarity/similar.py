@@ -1,0 +1,69 @@
+"""The similar-users analysis."""
+
+import polars as pl
+
+from analytics.dataset import Dataset, Frames, Scored, State, Summary, rows_of
+from analytics.errors import NotPossible
+from analytics.settings import Similar
+from analytics.similarity import neighbours, svd
+from analytics.wording import counted
+
+
+def fit(data: Dataset, settings: Similar) -> State:
+    return svd.fit_space(data, settings) | {"seed": data.seed}
+
+
+def survey(state: State, data: Dataset) -> pl.DataFrame:
+    """Anyone can be anyone's neighbour, so everyone is placed before anyone is scored."""
+    placed, vectors = svd.place(state, svd.raw_rows(state, data))
+    return pl.DataFrame([data.users["id"].gather(placed), pl.Series("vector", vectors)])
+
+
+def index(state: State, surveyed: pl.DataFrame, settings: Similar, jobs: int) -> State:
+    if surveyed.height < 2:
+        raise NotPossible("Too little data: fewer than two users have a place at this rank. Raise --rank.")
+    surveyed = surveyed if surveyed["id"].is_sorted() else surveyed.sort("id")
+    built = neighbours.build(surveyed["vector"].to_numpy(), settings.count + 1, state["seed"], jobs)
+    return state | {"ids": surveyed["id"], "index": built}
+
+
+def score(state: State, data: Dataset, settings: Similar) -> Scored:
+    placed, vectors = svd.place(state, svd.raw_rows(state, data))
+    ids = data.users["id"].gather(placed)
+    own_rows = rows_of(ids, state["ids"]).fill_null(-1).to_numpy()
+    found = neighbours.others(state["index"], vectors, own_rows, settings.count, data.jobs)
+    rows = found.select(
+        user_id=ids.gather(found["query"]),
+        position="position",
+        similar_user_id=state["ids"].gather(found["row"]),
+        similarity="similarity",
+    )
+    return Scored(
+        {"similar_users": rows}, {"users": pl.DataFrame({"users": data.users.height, "placed": len(ids)})}
+    )
+
+
+def summarise(state: State, tallies: Frames) -> Summary:
+    users, placed = tallies["users"].sum().row(0)
+    exact = len(state["index"].centres) == 1
+    figures = {
+        "users": users,
+        "with_neighbours": placed,
+        "without_activity": users - placed,
+        "basis": "items" if "items" in state else "features",
+        "rank": state["projection"].shape[1],
+        "exact": exact,
+    }
+    notes = (
+        [f"No neighbours for {counted(users - placed, 'user')} with no activity to compare."]
+        if placed < users
+        else []
+    )
+    notes += (
+        []
+        if exact
+        else [
+            f"At this size the search is approximate: it finds about {neighbours.RECALL:.0%} of the true neighbours."
+        ]
+    )
+    return Summary(figures, notes)
