@@ -1,0 +1,1 @@
+"""Finding the users, events and items in a database that nobody has described."""

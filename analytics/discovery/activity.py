@@ -1,0 +1,211 @@
+"""Which table holds what the users did, and which holds its lines."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from analytics.discovery import names
+from analytics.discovery import vocabulary as v
+from analytics.discovery.catalog import Column, Table
+from analytics.discovery.findings import Survey
+from analytics.discovery.links import Link
+
+#: How many of the best-named tables have their values looked at.
+SHORTLIST = 12
+
+
+@dataclass
+class Activity:
+    """`owner` holds the user's id. It is in `table`, or in the table that `through` leads to."""
+
+    table: Table
+    owner: Column
+    link: Link | None = None
+    through: Link | None = None
+    lines: Link | None = None
+    score: float = 0
+    is_sale: bool = False
+
+    @property
+    def detail(self) -> Table:
+        """The table that has a row for each event."""
+        return self.lines.column.table if self.lines else self.table
+
+
+def name_score(table: Table) -> int:
+    return next((score for pattern, score in v.ACTIVITY if table.called(pattern)), 1)
+
+
+def has_money(table: Table) -> bool:
+    return any(each.kind != "time" for each in table.named(*v.PRICE, *v.LINE_TOTAL, *v.ORDER_TOTAL))
+
+
+def has_items(table: Table) -> bool:
+    variant = f"{v.VARIANT}{v.ID}|.*({v.PRODUCT})id"
+    return any(each is not table.primary_key for each in table.named(*v.ITEM_COLUMN, variant))
+
+
+def has_times(table: Table) -> bool:
+    return any(each.kind == "time" or each.called("|".join((*v.OCCURRED, v.TIME_LIKE))) for each in table.columns)
+
+
+def promise(table: Table) -> float:
+    """How much a table looks like activity, from names alone."""
+    named = name_score(table)
+    if not named or table.called(v.HOUSEKEEPING) or table.called(f"{v.STAFF}|.*({v.PERSON})"):
+        return 0
+    signs = 2 * has_money(table) + 2 * has_items(table) + has_times(table)
+    if named == 1 and not (signs > 2 or has_items(table) or any(each.references for each in table.columns)):
+        return 0
+    return max(named + signs - table.handicap, 0.5) if signs or named > 1 else 0
+
+
+def activities_of(survey: Survey, people: Table) -> list[Activity]:
+    """The tables that record what these people did, likeliest first."""
+    found: list[Activity] = []
+    for table in _promising(survey):
+        if table is not people and (activity := attach(survey, table, people)):
+            found += filter(None, [_rated(survey, activity)])
+        if len(found) == SHORTLIST:
+            break
+    return _ranked(survey, found)
+
+
+def activities_alone(survey: Survey) -> list[Activity]:
+    """Tables that name a person in a column, for a database that has no table of people."""
+    tables = [*_promising(survey), *(table for table in survey.tables if len(survey.tables) <= 3)]
+    owned = (unattached(survey, table) for table in dict.fromkeys(tables) if table.named(*v.PERSON_COLUMN))
+    return _ranked(survey, [rated for each in owned if each and (rated := _rated(survey, each, insist=True))])
+
+
+def unattached(survey: Survey, table: Table) -> Activity | None:
+    owner = survey.samples.first(table, *v.PERSON_COLUMN)
+    return owner and Activity(table, owner)
+
+
+def _promising(survey: Survey) -> list[Table]:
+    return sorted((table for table in survey.tables if promise(table)), key=promise, reverse=True)
+
+
+def _ranked(survey: Survey, found: list[Activity]) -> list[Activity]:
+    lines = {each.detail for each in found if each.lines}
+    found = [each for each in found if each.table not in lines]
+    return sorted(found, key=lambda each: (each.is_sale, each.score, survey.samples.size(each.table)), reverse=True)
+
+
+def attach(survey: Survey, table: Table, people: Table) -> Activity | None:
+    """The table as these people's activity, if its rows can be traced to them."""
+    if link := owner_link(survey, table, people):
+        return Activity(table, link.column, link)
+    if name_score(table) < 4 or survey.links.between(table, people):
+        return None
+    for step in survey.links.parents(table):
+        middle = step.target.table
+        holder = middle.called(f".*({v.LOOSE_PERSON}|session|visit|subscription|membership|card|cart)")
+        if holder and (link := owner_link(survey, middle, people)) and survey.samples.is_unique(step.target):
+            return Activity(table, link.column, link, through=step)
+    if any(link.target.table.called(f".*({v.PERSON})") for link in survey.links.parents(table)):
+        return None
+    link = survey.links.by_values(table, people)
+    return link and Activity(table, link.column, link)
+
+
+def owner_link(survey: Survey, table: Table, people: Table) -> Link | None:
+    """Of several links to the people, the one to whoever the row belongs to."""
+
+    def rank(link: Link) -> tuple[bool, ...]:
+        thing = names.referent(link.column.key) or link.column.key
+        kinds = (v.CUSTOMER, v.PERSON, v.OWNER, f".*({v.PERSON})")
+        return survey.samples.has_values(link.column), *(names.matches(kind, thing) for kind in kinds)
+
+    links = [link for link in survey.links.between(table, people) if not link.column.called(v.BYSTANDER)]
+    if table.named(*v.PERSON_COLUMN[:2]):  # Beside a customer, whoever created the row is staff.
+        links = [link for link in links if not link.column.called(".*creat.*")]
+    return max(links, key=rank, default=None)
+
+
+def _rated(survey: Survey, activity: Activity, insist: bool = False) -> Activity | None:
+    table = activity.table
+    if not survey.samples.size(table):
+        return None
+    complete(survey, activity)
+    one_each = activity.owner.unique and not activity.through
+    bare = name_score(table) == 1 and not (activity.is_sale or has_items(table) or item_link(survey, activity))
+    return None if one_each or (bare and not insist) else activity
+
+
+def complete(survey: Survey, activity: Activity) -> Activity:
+    """Find its lines, and score it."""
+    table, named = activity.table, name_score(activity.table)
+    if named >= v.SALE or (named == 1 and not has_items(table)):
+        activity.lines = _lines(survey, table)
+    paid = has_money(activity.detail) and (has_times(table) or has_items(activity.detail))
+    if named == 1 and activity.lines and not paid:
+        activity.lines = None
+    listing = table.called(f".*({v.PRODUCT}|{v.CONTENT})")
+    activity.is_sale = named >= v.SALE or (named == 1 and paid and not listing)
+    activity.score = promise(table) + 5 * bool(activity.lines) - 3 * bool(activity.through)
+    if not has_items(table) and not activity.lines and item_link(survey, activity):
+        activity.score += 2
+    if activity.lines and has_money(table):
+        activity.score -= 2  # Beside lines, a total of its own makes a table no likelier.
+    return activity
+
+
+def _lines(survey: Survey, orders: Table) -> Link | None:
+    def score(table: Table) -> int:
+        if table.called(v.NOT_LINES) or (name_score(table) >= 9 and not table.called(v.LINES)):
+            return 0
+        priced = bool(table.named(*v.QUANTITY)) + has_money(table)
+        return 2 * table.called(v.LINES) + 2 * has_items(table) + priced - table.handicap + orders.handicap
+
+    likely = [table for table in survey.tables if table is not orders and score(table) >= 2]
+    found = [link for table in likely for link in survey.links.between(table, orders)]
+    if not found and name_score(orders) >= v.SALE:
+        named = (table for table in likely if table.called(v.LINES) and table.named(*v.QUANTITY) and score(table) > 4)
+        found = [link for table in named if (link := survey.links.by_values(table, orders))]
+    found = [link for link in found if survey.samples.size(link.column.table) and not link.column.unique]
+    return max(found, key=lambda link: (score(link.column.table), -len(link.column.key)), default=None)
+
+
+def item_link(survey: Survey, activity: Activity) -> Link | None:
+    """The link from an event to what it was about."""
+
+    def rank(link: Link) -> int:
+        target = link.target.table
+        if link.column is activity.owner or target in (activity.table, activity.detail):
+            return 0
+        if target.called(f".*({v.PRODUCT})") and not target.called(".*(order|line|cart|invoice)item"):
+            return 4
+        if target.called(v.VARIANT):
+            return 3
+        if target.called(f".*({v.CONTENT})"):
+            return 2
+        return int(not target.called(f"{v.NOT_AN_ITEM}|{v.CATEGORY}") and bool(target.named(*v.ITEM_NAME)))
+
+    links = [link for link in survey.links.parents(activity.detail) if rank(link)]
+    return max((link for link in links if survey.samples.has_values(link.column)), key=rank, default=None)
+
+
+def rivals(best: Activity, others: list[Activity], survey: Survey) -> list[Activity]:
+    """Other records of sales that are as likely, and are no part of the same sale."""
+
+    def related(other: Activity) -> bool:
+        return bool(survey.links.between(other.table, best.table) or survey.links.between(best.table, other.table))
+
+    alike = (each for each in others if each is not best and each.is_sale and best.score - each.score < 1)
+    return [each for each in alike if name_score(each.table) == name_score(best.table) and not related(each)]
+
+
+def occurred(survey: Survey, table: Table) -> Column | None:
+    """When a row happened. A well-named column of unreadable dates is kept, so that its error is seen."""
+    samples = survey.samples
+    named = table.named(*v.OCCURRED)
+    others = [each for each in table.columns if each.kind == "time" or each.called(v.TIME_LIKE)]
+    dated = [each for each in named + others if not each.called(v.NOT_WHEN_IT_HAPPENED)]
+    readable = next(filter(samples.holds_times, dated), None)
+    for column in dated[: dated.index(readable)] if readable else dated:
+        spelled = samples.filled(column)
+        if column.called(v.TIME_LIKE) and spelled.dtype == pl.String and spelled.str.contains(r"\d{4}|\d[/-]\d").any():
+            return column
+    return readable

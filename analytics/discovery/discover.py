@@ -1,0 +1,93 @@
+"""From a database to its three queries."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from analytics.db.database import Database
+from analytics.discovery import events, known, profiles
+from analytics.discovery.activity import Activity
+from analytics.discovery.findings import Choices, Discovery, Survey
+from analytics.discovery.known import Application
+from analytics.discovery.people import People, find_activity, find_people, user_key
+from analytics.errors import AnalyticsError
+
+#: What must have been found for each choice to mean anything.
+SUBJECTS = {"states": "order state", "currency": "currency", "money_unit": "inferred money", "discount": "discount"}
+
+
+def discover(db: Database, prefix: str = "analytics_", choices: Mapping[str, Any] | None = None) -> Discovery:
+    """Find the users, events and items. `choices` settles what the database leaves open; see `Choices`."""
+    given = {key: value for key, value in (choices or {}).items() if value is not None}
+    with db.explained(f"Cannot read the schema of {db.label}"):
+        survey = Survey(db, prefix, Choices.parse(given, "the call"))
+        applications = known.recognise(survey)
+        main = _main_application(survey, applications)
+        people = _people(survey, main)
+        users = survey.found.selects["users"] = profiles.users_query(survey, people)
+        helpers = [each for each in applications if each.description.get("secondary")]
+        libraries = known.account_libraries(survey, people.table)
+        for application in (*libraries, *([main] if main else []), *helpers) if people.own_table else ():
+            survey.found.applications.append(application.name)
+            application.extend(users, "users")
+
+        activity = None if main else find_activity(survey, people)
+        if not main and helpers and people.own_table and _yields_to_log(survey, activity, helpers[0]):
+            main = helpers[0]
+        if main:
+            _add_known_events(survey, people, main)
+        elif activity:
+            events.add_events(survey, people, activity)
+        else:
+            survey.guess("users", "There are no events", "no table of orders or activity points to the users")
+    for choice in given.keys() & SUBJECTS.keys() - survey.used_choices:
+        raise AnalyticsError(
+            f"--{choice.replace('_', '-')} has nothing to apply to: no {SUBJECTS[choice]} column was found. Leave it out."
+        )
+    return survey.found
+
+
+def _main_application(survey: Survey, applications: list[Application]) -> Application | None:
+    """The application that decides the events, unless the user chose other tables."""
+    found = {each.events_table: each for each in applications if not each.description.get("secondary")}
+    choices = survey.choices
+    if choices.events:
+        chosen = None if choices.events.lower() == "none" else survey.table_and_column(choices.events, "events")[0]
+        found = {table: each for table, each in found.items() if table is chosen}
+    if choices.users:
+        chosen = survey.table_and_column(choices.users, "users")[0]
+        found = {table: each for table, each in found.items() if each.users_table in (chosen, None)}
+    tables = sorted(filter(None, found), key=survey.samples.size, reverse=True)
+    if len(tables) > 1 and survey.samples.size(tables[1]):
+        question = (
+            f"There are several applications here. Which table holds the events: {' or '.join(map(str, tables))}?"
+        )
+        survey.ask("events", question, str(tables[0]), shlex.quote(str(tables[0])))
+    return found[tables[0]] if tables else None
+
+
+def _people(survey: Survey, application: Application | None) -> People:
+    table = application.users_table if application else None
+    owner = application and application.owner
+    link = owner and survey.links.of(owner)
+    if link and ((owner and owner.references) or not table or not survey.samples.size(table)):
+        table = link.target.table  # The user model can be swapped for the shop's own.
+    key = table and user_key(survey, table)
+    if not application or not key or survey.choices.users:
+        return find_people(survey)
+    survey.guess("users", f"Users are the rows of {table}", f"the tables are those of {application.name}")
+    return People(key)
+
+
+def _yields_to_log(survey: Survey, activity: Activity | None, log: Application) -> bool:
+    table = log.events_table
+    if survey.choices.events:
+        return activity is not None and activity.table is table
+    return table is not None and survey.samples.size(table) > 0 and not (activity and activity.is_sale)
+
+
+def _add_known_events(survey: Survey, people: People, application: Application) -> None:
+    for relation in ("events", "items"):
+        if select := application.query(relation):
+            survey.found.selects[relation] = select
+    events.keep_known_users(survey, survey.found.selects["events"], people, application.owner or people.identity)

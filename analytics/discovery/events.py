@@ -1,0 +1,173 @@
+"""The events query."""
+
+from analytics.discovery import activity as activities
+from analytics.discovery import items, money, names, states
+from analytics.discovery import vocabulary as v
+from analytics.discovery.activity import Activity
+from analytics.discovery.catalog import Column
+from analytics.discovery.findings import Survey
+from analytics.discovery.people import People
+from analytics.discovery.profiles import is_somebody
+from analytics.discovery.sql import Select
+from analytics.errors import AnalyticsError
+from analytics.wording import listed
+
+
+def add_events(survey: Survey, people: People, activity: Activity) -> None:
+    """Add the events query to what is found, and the items query if events have items."""
+    table, detail, samples = activity.table, activity.detail, survey.samples
+    select = survey.found.selects["events"] = Select.of(survey.sql, table)
+    _explain(survey, people, activity)
+    if activity.through:
+        select.join(activity.through.column, activity.through.target)
+    if activity.lines:
+        _join_lines(survey, select, activity)
+    owner = _owner(survey, select, people, activity)
+    columns = {"user_id": select.ref(owner)}
+
+    seen_states = states.keep_sales(survey, select, table) if activity.is_sale else []
+    if not activity.is_sale and (flags := survey.leave_out_flagged(select, table, v.DELETED)):
+        survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out")
+    if activity.lines:
+        states.keep_sound_rows(survey, select, detail)
+    if when := _when(survey, select, activity, seen_states):
+        columns["occurred_at"] = when
+    if order := _order(survey, activity):
+        columns["order_id"] = select.ref(order)
+    item = activities.item_link(survey, activity)
+    if item_id := items.add_items(survey, select, activity, item):
+        columns["item_id"] = item_id
+    sequence = None if when else samples.measure(table, *v.SEQUENCE)
+    if position := sequence or samples.measure(detail, *v.POSITION):
+        columns["position"] = survey.number(select, position)
+    if quantity := _quantity(survey, activity):
+        columns["quantity"] = survey.number(select, quantity)
+    if amount := money.Money(survey, select, activity, quantity, order, item).amount():
+        columns["amount"] = money.by_event_type(survey, select, activity, amount)
+        if refunds := survey.links.children(table, ".*(refund|return|creditmemo|creditnote)"):
+            survey.guess(
+                "events", f"{refunds[0].column.table} is not subtracted", "add it with UNION ALL if it should be"
+            )
+    select.columns = columns
+
+    if not people.own_table:
+        select.where(is_somebody(survey, select, people), "with no user (guests)", rechecked=True)
+    else:
+        for each in filter(None, (select, survey.found.loose_payments)):
+            keep_known_users(survey, each, people, owner)
+
+
+def keep_known_users(survey: Survey, select: Select, people: People, owner: Column) -> None:
+    users, compare = survey.found.selects["users"], survey.sql.comparable
+    alone = Select(survey.sql, users.source, conditions=users.conditions)
+    known = alone.text({"id": compare(users.ref(people.identity), people.identity, owner)})
+    member = compare(select.columns["user_id"], owner, people.identity)
+    known = known.replace("\nfrom ", " from ", 1).replace("\nwhere ", " where ", 1)
+    select.where(f"{member} in ({known})", "of guests and of users who are not in [users]", rechecked=True)
+
+
+def _explain(survey: Survey, people: People, activity: Activity) -> None:
+    what = f"Events are the rows of {activity.table}"
+    if activity.lines:
+        what = f"Orders are the rows of {activity.table}, with lines in {activity.detail}"
+    links = [str(link) for link in (activity.through, activity.link, activity.lines) if link]
+    why = "; ".join(links) or f"each names a user in {activity.owner.name}"
+    if others := [str(each.table) for each in people.activities if each.table is not activity.table][:4]:
+        why += f"; --events would choose {listed(others).replace(' and ', ' or ')} instead"
+    survey.guess("events", what, why)
+
+
+def _join_lines(survey: Survey, select: Select, activity: Activity) -> None:
+    lines = activity.lines
+    assert lines
+    if not survey.samples.is_unique(lines.target):
+        name, table = survey.sql.name(lines.target.name), survey.sql.table(activity.table)
+        repeated = f"select {name} from {table} where {name} is not null group by {name} having count(*) > 1 limit 1"
+        raise AnalyticsError(
+            f"{lines.target} has values on more than one row, such as {survey.db.execute(repeated)[0][0]!r}, so "
+            f"joining {activity.detail} would multiply revenue. Remove the repeats, or write an [events] query."
+        )
+    select.join(lines.target, lines.column, "join")
+    survey.found.lineless_orders = (
+        f"select count(*) from {select.source} left {select.joins[-1]} where {select.ref(lines.column)} is null"
+    )
+
+
+def _owner(survey: Survey, select: Select, people: People, activity: Activity) -> Column:
+    """The column with the id that [users] gives, which a link by e-mail address or by row does not hold."""
+    link = activity.link
+    if not link or link.target is people.identity or link.target.table is not people.table:
+        return activity.owner
+    if not survey.samples.is_unique(link.target):
+        raise AnalyticsError(
+            f"{link.target} has values on more than one row, so {activity.table} cannot be traced to one user each. "
+            f"Remove the repeats, or use it as the id: userlore init --users {link.target}"
+        )
+    select.join(link.column, link.target)
+    return people.identity
+
+
+def _when(survey: Survey, select: Select, activity: Activity, seen_states: list[object]) -> str | None:
+    when = activities.occurred(survey, activity.table) or activities.occurred(survey, activity.detail)
+    if when is None:
+        return _from_calendar(survey, select, activity)
+    completed = next(filter(survey.samples.holds_times, activity.table.named(*v.COMPLETED)), None)
+    if completed and activity.is_sale and not seen_states:
+        select.where(survey.flag_tests(select, completed)[0], f"with no {completed}")
+        survey.guess("events", f"Rows with no {completed.name} are left out", "they look like carts")
+    has_carts = any(names.matches(".*(cart|basket)", str(state).lower()) for state in seen_states)
+    if completed and completed is not when and has_carts and completed.declared == when.declared:
+        survey.guess("events", f"Time is {completed}, else {when.name}", "an order starts as a cart")
+        return f"coalesce({select.ref(completed)}, {select.ref(when)})"
+    survey.guess("events", f"Time is {when}", "its name and values")
+    return select.ref(when)
+
+
+def _from_calendar(survey: Survey, select: Select, activity: Activity) -> str | None:
+    """A warehouse keeps dates in a dimension table."""
+    for link in survey.links.parents(activity.table):
+        calendar = link.target.table
+        day = next((each for each in calendar.columns if each.kind == "time"), None)
+        if day and calendar.called(".*(date|time|calendar|day)") and survey.samples.is_unique(link.target):
+            select.join(link.column, link.target)
+            survey.guess("events", f"Time is {day}", str(link))
+            return select.ref(day)
+    return None
+
+
+def _order(survey: Survey, activity: Activity) -> Column | None:
+    if activity.lines:
+        return activity.lines.target
+    table = activity.table
+    key = survey.links.key(table)
+    named = table.named(*(v.ORDER_COLUMN[:2] if activity.is_sale else v.ORDER_COLUMN))
+    shared = [each for each in named if survey.samples.has_values(each) and each is not activity.owner]
+    shared = [
+        each for each in shared if not survey.samples.looks_unique(each) and not _spans_users(survey, activity, each)
+    ]
+    if shared:
+        return shared[0]
+    return (key or next(iter(named), None)) if activity.is_sale else None
+
+
+def _spans_users(survey: Survey, activity: Activity, column: Column) -> bool:
+    """Whether this is each user's first, second, third order, and not an order's id."""
+    if activity.through:
+        return False
+    pairs = survey.samples.of(column).to_frame("order").with_columns(user=survey.samples.of(activity.owner))
+    pairs = pairs.drop_nulls().unique()
+    return pairs.height > 1.5 * pairs["order"].n_unique()
+
+
+def _quantity(survey: Survey, activity: Activity) -> Column | None:
+    samples, detail = survey.samples, activity.detail
+    if quantity := samples.measure(detail, *v.QUANTITY):
+        return quantity
+    # Beside a price, a small whole 'amount' is how many.
+    amount = samples.measure(detail, "amount") if samples.measure(detail, *v.PRICE) else None
+    figures = samples.numbers(amount) if amount and amount.kind == "integer" else None
+    price = samples.measure(detail, *v.PRICE)
+    prices = samples.numbers(price) if price else None
+    if figures is None or prices is None:
+        return None
+    return None if ((figures >= prices) & (figures % prices == 0)).all() else amount

@@ -1,0 +1,300 @@
+"""Where the money is, and how to put it on each event exactly once."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from analytics.db import values
+from analytics.discovery import activity as activities
+from analytics.discovery import names, states
+from analytics.discovery import vocabulary as v
+from analytics.discovery.activity import Activity
+from analytics.discovery.catalog import Column, Table
+from analytics.discovery.findings import Survey
+from analytics.discovery.links import Link
+from analytics.discovery.sql import Select
+
+CHECKED_ORDERS = 200
+DISCOUNTS = {
+    "amount": ("{gross} - {discount}", "an amount off the line"),
+    "per-unit": ("{gross} - {discount} * {quantity}", "an amount off each unit"),
+    "percent": ("{gross} * (1 - {discount} / 100.0)", "a percentage"),
+    "fraction": ("{gross} * (1 - {discount})", "a fraction"),
+    "none": ("{gross}", "already taken off"),
+}
+
+
+@dataclass
+class Money:
+    """Works out the `amount` of one events query."""
+
+    survey: Survey
+    select: Select
+    activity: Activity
+    quantity: Column | None
+    order: Column | None
+    #: The link to the item's row, whose list price is the last resort.
+    item: Link | None
+
+    def amount(self) -> str | None:
+        activity, samples = self.activity, self.survey.samples
+        orders, detail = activity.table, activity.detail
+        for table in dict.fromkeys((orders, detail)):
+            if (activities.has_money(orders) or activities.has_money(detail)) and not self.survey.found.currency:
+                states.keep_one_currency(self.survey, self.select, table)
+        total = samples.measure(orders, *v.ORDER_TOTAL)
+        repeats = not activity.lines and self.order is not None and not samples.looks_unique(self.order)
+        whole_orders = total and not activity.lines and not repeats and total.called("(order|invoice|grand).*")
+        if not whole_orders and (own := self._line_amount(repeats)):
+            if activity.lines and (header := samples.measure(orders, *v.SUBTOTAL) or total):
+                key = self.select.ref(activity.lines.target)
+                self.survey.found.order_total = (key, self._value(self.select, header), str(header))
+            return own
+        if total:
+            self._say(str(total), "the order's own total")
+            repeated = activity.lines or (repeats and self._repeats_within_orders(total))
+            value = self._value(self.select, total)
+            return self._shared(value) if repeated else value
+        return self._from_payments() or self._from_list_price() if activity.is_sale else None
+
+    def _say(self, what: str, why: str) -> None:
+        self.survey.guess("events", f"Money is {what}", why)
+
+    def _value(self, select: Select, column: Column) -> str:
+        number = self.survey.number(select, column)
+        return f"{number} / 100.0" if self._in_cents(column) else number
+
+    def _in_cents(self, column: Column) -> bool:
+        survey = self.survey
+        survey.used_choices.add("money_unit")
+        if survey.choices.money_unit:
+            return survey.choices.money_unit == "cents"
+        if survey.found.currency in v.NO_MINOR_UNIT:
+            return False
+        if column.called(f".*(?<!per){v.MINOR}"):
+            return True
+        figures = survey.samples.numbers(column)
+        if column.kind != "integer" or figures is None or (figures != figures.floor()).any():
+            return False
+        figures = figures.drop_nulls().abs()
+        if figures.is_empty() or (figures >= 100).sum() < 0.9 * len(figures):
+            return False
+        processor = column.table.named(".*(stripe|paymentintent|processor).*")
+        if not processor and (figures % 100).is_in([99.0, 95.0, 49.0]).sum() < len(figures) / 2:
+            return False
+        if all(choice.option != "money-unit" for choice in survey.found.open_choices):
+            question = f"{column} holds whole numbers such as {figures[0]:.0f}. Are they cents or whole units?"
+            survey.ask("money-unit", question, "cents", "cents (or whole)")
+        return True
+
+    def _unit_note(self, column: Column) -> str:
+        if self._in_cents(column):
+            return ", in cents"
+        return "; if these are cents, pass --money-unit cents" if column.kind == "integer" else ""
+
+    def _line_amount(self, repeats: bool) -> str | None:
+        samples, detail = self.survey.samples, self.activity.detail
+        price, total = samples.measure(detail, *v.PRICE), samples.measure(detail, *v.LINE_TOTAL)
+        if total is self.quantity or (total and repeats and self._repeats_within_orders(total)):
+            total = None
+        if total and price and total is not price and self._includes_tax(total, price):
+            total = None
+        base = total or price
+        if base is None:
+            return None
+        gross, what = self._value(self.select, base), str(base)
+        quantity = self.survey.number(self.select, self.quantity) if self.quantity else "1"
+        if self.quantity and not total:
+            readings = {"each": f"{gross} * {quantity}", "line": gross}
+            several = (self._figures(self.quantity) != 1).any() and not base.called(".*(unit|each).*")
+            if not several or self._borne_out(readings) != "line":
+                gross, what = readings["each"], f"{base} × {self.quantity.name}"
+        why = ("the line's own total" if total else "the price paid") + self._unit_note(base)
+        discount = samples.measure(detail, *v.DISCOUNT)
+        if not discount or (total and not self._is_before_discount(total, price, discount)):
+            self._say(what, why)
+            return gross
+        off = f"coalesce({self.survey.number(self.select, discount)}, 0)"
+        in_cents = discount.called(f".*(?<!per){v.MINOR}") or self._in_cents(base)
+        readings = {
+            kind: formula.format(gross=gross, quantity=quantity, discount=off + " / 100.0" * (money and in_cents))
+            for kind, (formula, _) in DISCOUNTS.items()
+            for money in [kind in ("amount", "per-unit")]
+        }
+        kind = self._discount_kind(discount, readings)
+        self._say(
+            what if kind == "none" else f"{what}, less {discount.name}", f"{why}; the discount is {DISCOUNTS[kind][1]}"
+        )
+        return readings[kind]
+
+    def _figures(self, column: Column | None) -> pl.Series:
+        if column is None:
+            return pl.Series([1.0])
+        sample = self.survey.samples.of(column)
+        sample = sample.str.strip_suffix("%") if sample.dtype == pl.String else sample
+        return values.numbers(sample, str(column)).fill_null(0)
+
+    def _includes_tax(self, total: Column, price: Column) -> bool:
+        tax = self.survey.samples.measure(total.table, *v.TAX)
+        if tax is None:
+            return False
+        excess = self._figures(total) - self._figures(price) * self._figures(self.quantity)
+        if discount := self.survey.samples.measure(total.table, *v.DISCOUNT):
+            excess += self._figures(discount)
+        taxed = self._figures(tax) != 0
+        return taxed.any() and ((excess - self._figures(tax)).abs() < 0.011).filter(taxed).sum() > taxed.sum() / 2
+
+    def _is_before_discount(self, total: Column, price: Column | None, discount: Column) -> bool:
+        if price is None or price is total:
+            return total.called("extendedprice|subtotal.*") or self.survey.choices.discount is not None
+        undiscounted = (self._figures(total) - self._figures(price) * self._figures(self.quantity)).abs() < 0.011
+        discounted = self._figures(discount) != 0
+        return discounted.any() and undiscounted.filter(discounted).all()
+
+    def _discount_kind(self, discount: Column, readings: dict[str, str]) -> str:
+        survey = self.survey
+        survey.used_choices.add("discount")
+        if survey.choices.discount:
+            return survey.choices.discount
+        sizes = self._figures(discount).abs()
+        if not (sizes > 0).any() and not survey.samples.whole(discount.table):
+            sizes = values.numbers(pl.Series(survey.samples.distinct(discount, 1000)), str(discount)).abs()
+        given = sizes.filter(sizes > 0)
+        percent_signs = survey.samples.spellings(discount).str.ends_with("%").any()
+        if percent_signs or discount.called(".*(percent|percentage|pct|rate)"):
+            return "fraction" if len(given) and (given < 1).all() and not percent_signs else "percent"
+        named_amount = discount.called(f".*(amount|value|total|{v.MINOR}).*")
+        off = "per-unit" if discount.called(".*unit.*") else "amount"
+        likeliest = "fraction" if len(given) and (given <= 1).all() and not named_amount else off
+        if given.is_empty():
+            return likeliest
+        if proven := self._borne_out({likeliest: readings[likeliest]} | readings):
+            return proven
+        could_be_percent = (given <= 100).all() and (given == given.floor()).all()
+        if likeliest != "fraction" and not named_amount and could_be_percent:
+            question = f"{discount} holds values such as {given[0]:g}. Is that an amount or a percentage?"
+            survey.ask("discount", question, "an amount", "amount (or percent, per-unit, none)")
+        return likeliest
+
+    def _borne_out(self, readings: dict[str, str]) -> str | None:
+        """The reading whose lines add up to the totals of the most sampled orders, if most do."""
+        lines, samples, select = self.activity.lines, self.survey.samples, self.select
+        header = lines and samples.measure(self.activity.table, *v.SUBTOTAL, *v.ORDER_TOTAL)
+        if not lines or not header:
+            return None
+        keys = samples.filled(lines.column).unique(maintain_order=True)
+        keys = values.whole_if_possible(keys).gather_every(len(keys) // CHECKED_ORDERS + 1)
+        sums = ", ".join(f"sum({reading})" for reading in readings.values())
+        rows = self.survey.db.execute(
+            f"select max({self._value(select, header)}), {sums} from {select.tables} "
+            f"where {select.ref(lines.column)} in {self.survey.sql.listed(keys)} group by {select.ref(lines.column)}"
+        )
+        # Orders on which all readings agree say nothing.
+        telling = [[float(each) for each in row] for row in rows if None not in row and len(set(row[1:])) > 1]
+        hits = {name: sum(abs(row[place] - row[0]) < 0.02 for row in telling) for place, name in enumerate(readings, 1)}
+        best = max(hits, key=hits.__getitem__)
+        return best if hits[best] > len(telling) / 2 else None
+
+    def _repeats_within_orders(self, total: Column) -> bool:
+        """Exports often repeat the order's total on each of its lines."""
+        assert self.order
+        rows = pl.DataFrame({"order": self.survey.samples.of(self.order), "total": self.survey.samples.of(total)})
+        orders = rows.drop_nulls().group_by("order").agg(lines=pl.len(), totals=pl.col("total").n_unique())
+        several = orders.filter(pl.col("lines") > 1)
+        enough = 1 if total.called("(order|invoice|grand).*") else 2
+        return several.height >= enough and (several["totals"] == 1).all() and not total.called("(line|row|item).*")
+
+    def _shared(self, value: str) -> str:
+        lines = self.activity.lines
+        ours, theirs = (lines.target, lines.column) if lines else (self.order, self.order)
+        assert ours and theirs
+        sizes = Select.of(self.survey.sql, theirs.table, self.select.alias(theirs.table))
+        own = f"whose {theirs.table}.", f"with {theirs.table}."
+        sizes.conditions = [each for each in self.select.conditions if lines and each.why.startswith(own)]
+        sizes.columns["line_count"] = "count(*)"
+        alias = self.select.join_summary("line counts", sizes, {"order_id": (ours, theirs)})
+        if lines:  # An order without lines still has its money.
+            inner = f"join {self.survey.sql.table(theirs.table)} "
+            self.select.joins = [f"left {each}" if each.startswith(inner) else each for each in self.select.joins]
+            self.survey.found.lineless_orders = None
+        self.survey.guess("events", "An order's money is shared equally among its lines", "they have none of their own")
+        return f"{self.survey.sql.decimal(value)} / coalesce({alias}.line_count, 1)"
+
+    def _from_payments(self) -> str | None:
+        survey, activity = self.survey, self.activity
+        people = activity.link.target.table if activity.link else None
+        tables = (each for each in survey.tables if each.called(v.PAYMENTS) and each is not activity.table)
+        for table in sorted(tables, key=lambda each: (each.handicap, not each.called(".*payment"))):
+            to_order = next(iter(survey.links.between(table, activity.table)), None)
+            payer = people and activities.owner_link(survey, table, people)
+            paid = survey.samples.measure(table, *v.ORDER_TOTAL, "value") if to_order or payer else None
+            if paid:
+                return self._payments(paid, to_order, None if activity.through and to_order else payer)
+        return None
+
+    def _payments(self, paid: Column, to_order: Link | None, payer: Link | None) -> str:
+        survey, table = self.survey, paid.table
+        payments = Select.of(survey.sql, table)
+        states.keep_sound_rows(survey, payments, table, of_payments=True)
+        if not states.keep_one_currency(survey, payments, table):
+            states.keep_one_currency(survey, self.select, self.activity.table)
+        value = self._value(payments, paid)
+        self._say(str(paid), f"{self.activity.table} has none; each payment counts once{self._unit_note(paid)}")
+        keys = {"order_id": (to_order.target, to_order.column)} if to_order else {}
+        if payer:
+            keys["user_id"] = (self.activity.owner, payer.column)
+            self._add_loose_payments(payments, value, payer.column, keys if to_order else {})
+        if not to_order:
+            return survey.sql.decimal("null")
+        payments.columns["amount"] = f"sum({value})"
+        amount = f"{self.select.join_summary('order payments', payments, keys)}.amount"
+        return self._shared(amount) if self.activity.lines else amount
+
+    def _add_loose_payments(
+        self, payments: Select, value: str, payer: Column, keys: dict[str, tuple[Column, Column]]
+    ) -> None:
+        survey, orders = self.survey, self.activity.table
+        loose = Select(survey.sql, payments.source, dict(payments.aliases), list(payments.joins))
+        loose.conditions = list(payments.conditions)
+        loose.columns = {"user_id": loose.ref(payer), "amount": value}
+        if when := activities.occurred(survey, payer.table):
+            loose.columns["occurred_at"] = loose.ref(when)
+        if keys:
+            same = " and ".join(loose.equal(theirs, ours) for ours, theirs in keys.values())
+            loose.where(f"not exists (select 1 from {survey.sql.table(orders)} {loose.alias(orders)} where {same})", "")
+        survey.found.loose_payments = loose
+        survey.guess("events", f"A payment that matches no row of {orders} is an event of its own")
+
+    def _from_list_price(self) -> str | None:
+        samples = self.survey.samples
+        catalogue: Table | None = self.item.target.table if self.item else None
+        price = catalogue and samples.measure(catalogue, *v.PRICE, f"(list|retail|base)price{v.UNIT}")
+        if not self.item or not catalogue or not price or not samples.is_unique(self.item.target):
+            return None
+        self.select.join(self.item.column, self.item.target)
+        if not states.keep_one_currency(self.survey, self.select, catalogue):
+            states.keep_one_currency(self.survey, self.select, self.activity.table)
+        times = f" * {self.survey.number(self.select, self.quantity)}" if self.quantity else ""
+        what = f"{price} × {self.quantity.name}" if self.quantity else str(price)
+        self._say(f"{what}, at today's list prices", f"no price paid is recorded{self._unit_note(price)}")
+        return self._value(self.select, price) + times
+
+
+def by_event_type(survey: Survey, select: Select, activity: Activity, amount: str) -> str:
+    """In a log, a viewed item's price is no revenue. In a ledger, a refund may be written as a positive sum."""
+    column = survey.samples.label(activity.table, *v.EVENT_TYPE)
+    if column is None:
+        return amount
+    ref = select.ref(column)
+    kinds = states.values_of(survey, select.source, ref)
+    refunds = [kind for kind in kinds if names.matches(v.REFUNDING, names.squashed(str(kind)))]
+    buying = [kind for kind in kinds if names.matches(v.BUYING, names.squashed(str(kind))) and kind not in refunds]
+    browsing = any(names.matches(".*(view|click|cart|search|visit).*", str(kind).lower()) for kind in kinds)
+    cases = []
+    if refunds:
+        cases.append(f"when {survey.sql.among(ref, refunds)} then -abs({amount})")
+        survey.guess("events", f"Money is negative where {column.name} is {' or '.join(refunds)}")
+    if browsing:
+        cases.append(f"when {survey.sql.among(ref, buying)} then {amount}")
+        survey.guess("events", f"Money counts only where {column.name} is {' or '.join(buying) or 'a purchase'}")
+    return f"case {' '.join(cases)}{'' if browsing else f' else {amount}'} end" if cases else amount

@@ -1,0 +1,201 @@
+"""The users query: who is left out, and what is known of the rest."""
+
+from collections import defaultdict
+
+import polars as pl
+
+from analytics.dataset import PROFILE_COLUMNS
+from analytics.db import values
+from analytics.discovery import names
+from analytics.discovery import vocabulary as v
+from analytics.discovery.catalog import Column, Table
+from analytics.discovery.findings import Survey
+from analytics.discovery.people import People
+from analytics.discovery.sql import Select
+from analytics.errors import AnalyticsError
+from analytics.wording import listed
+
+#: More rows than this called "Guest" are separate people, not one shared account.
+MOST_SHARED_ACCOUNTS = 3
+
+
+def users_query(survey: Survey, people: People) -> Select:
+    select = Select.of(survey.sql, people.table, "u")
+    select.columns["id"] = select.ref(people.identity)
+    select.grouped = not people.own_table or people.identity is not people.key
+    if people.identity is not people.key:
+        survey.guess("users", f"A person is a {people.identity.name}", f"one may have several of {people.key.name}")
+    sources = _describe(survey, select, people.table, own_table=people.own_table)
+    if people.own_table:
+        sources |= _describe_from_relatives(survey, select, people.table)
+        _leave_out_non_customers(survey, select, people)
+    else:
+        select.where(is_somebody(survey, select, people), "with no user (guests)")
+    if sources:
+        survey.guess("users", f"Profile from {listed([str(each) for each in sources.values()])}", "names and values")
+    if people.own_table:
+        _add_features(survey, select, people, set(sources.values()))
+    return select
+
+
+def is_somebody(survey: Survey, select: Select, people: People) -> str:
+    """Where users have no table, any stand-in for a missing id would become one giant customer."""
+    ref, seen = select.ref(people.key), survey.samples.of(people.key)
+    if people.key.kind in ("uuid", "binary"):
+        return f"{ref} is not null"
+    spelled = values.text(seen)
+    counts = dict(spelled.drop_nulls().value_counts().iter_rows())
+    zero = counts.pop("0", 0)
+    sold = people.activities and people.activities[0].is_sale
+    counts_from_zero = not sold and "1" in counts and 0 < zero <= 2 * max(counts.values())
+    if people.key.kind != "text" and seen.dtype != pl.String:
+        blank = f" and {ref} <> ''" if survey.sql.backend == "sqlite" else ""
+        return f"{ref} not in {'(-1)' if counts_from_zero else '(0, -1)'}{blank}"
+    stand_ins = [each for each in v.GUEST_IDS if not (counts_from_zero and each == "0")]
+    return f"lower(trim({ref})) not in {survey.sql.listed(stand_ins)}"
+
+
+def _describe(survey: Survey, select: Select, table: Table, own_table: bool = True) -> dict[str, Column]:
+    samples, have = survey.samples, select.columns
+    found: dict[str, Column | None] = {}
+    if "first_name" not in have and "full_name" not in have:
+        found["first_name"] = samples.label(table, *v.FIRST_NAME)
+        if not found["first_name"]:
+            found["full_name"] = samples.label(table, *(v.FULL_NAME if own_table else v.FULL_NAME[:1]))
+    found["gender"] = samples.label(table, *v.GENDER)
+    found["ip"] = samples.first(table, *v.IP) or next(iter(table.named(*v.IP)), None)
+    found["country"] = samples.label(table, *v.COUNTRY)
+    dates = table.named(*(v.SIGNED_UP if own_table else v.SIGNED_UP[:1]))
+    found["signed_up_at"] = next(filter(samples.holds_times, dates), None)
+    if own_table and "first_name" in found and not (found["first_name"] or found["full_name"]):
+        found["first_name"] = next(iter(table.named(*v.FIRST_NAME)), None)
+    new = {name: column for name, column in found.items() if column and name not in have}
+    have |= {name: select.ref(column) for name, column in new.items()}
+    addresses = [select.ref(each) for each in table.named(*v.IP) if "ip" in new and each.declared == new["ip"].declared]
+    if len(addresses) > 1:
+        have["ip"] = f"coalesce({', '.join(addresses)})"
+    return new
+
+
+def _describe_from_relatives(survey: Survey, select: Select, table: Table) -> dict[str, Column]:
+    """A profile or person row of their own, the country of their address, the address of their sessions."""
+    links, samples, sources = survey.links, survey.samples, {}
+    personal = ".*(person|profile|user|contact|detail)"
+    if "first_name" not in select.columns and "full_name" not in select.columns:
+        pairs = [(link.column, link.target) for link in links.parents(table)]
+        pairs += [(link.target, link.column) for link in links.children(table, personal)]
+        for ours, theirs in pairs:
+            other = theirs.table
+            fitting = other.called(personal) and not other.called(v.STAFF) and not ours.called(v.BYSTANDER)
+            named = other not in select.aliases and other.named(*v.FIRST_NAME, *v.FULL_NAME)
+            if fitting and named and samples.is_unique(theirs):
+                select.join(ours, theirs)
+                sources |= _describe(survey, select, other)
+                break
+    if "country" not in select.columns and (country := _country(survey, select, table, [])):
+        select.columns["country"], sources["country"] = select.ref(country), country
+    if "ip" not in select.columns:
+        for link in links.children(table, ".*(session|login|signin|visit)"):
+            if address := samples.first(link.column.table, *v.IP):
+                visits = Select.of(survey.sql, address.table)
+                visits.columns["ip"] = f"max({visits.ref(address)})"
+                alias = select.join_summary("visits", visits, {"user_id": (link.target, link.column)})
+                select.columns["ip"], sources["ip"] = f"{alias}.ip", address
+                break
+    return sources
+
+
+def _country(survey: Survey, select: Select, table: Table, path: list[tuple[Column, Column]]) -> Column | None:
+    own_name = ("iso(code|2|alpha2)?|alpha2", "name") if table.called(".*(country|nation|countryregion)") else ()
+    if path and (country := survey.samples.label(table, *own_name, *v.COUNTRY)):
+        for ours, theirs in path:
+            select.join(ours, theirs)
+        return country
+    for link in survey.links.parents(table) if len(path) < 3 else []:
+        place = link.target.table
+        new = place is not table and place not in select.aliases
+        if new and place.called(v.PLACE) and survey.samples.is_unique(link.target):
+            country = _country(survey, select, place, [*path, (link.column, link.target)])
+            if country:
+                return country
+    return None
+
+
+def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> None:
+    table, samples = people.table, survey.samples
+    reasons = survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.NOT_A_CUSTOMER}")
+    for pattern, unwanted in ((v.ROLE[0], v.STAFF_ROLE), ("status|state", "deleted|removed|erased")):
+        for column in table.named(pattern):
+            if column.kind == "text" and not survey.links.of(column):
+                seen = samples.filled(column).unique() if samples.whole(table) else samples.distinct(column, 50)
+                out = sorted(each for each in seen if names.matches(unwanted, names.squashed(str(each))))
+                if out and len(out) < len(seen):
+                    reasons.append(f"{column.name} {' or '.join(out)}")
+                    select.where(survey.sql.outside(select.ref(column), out), f"with {reasons[-1]}")
+    for link in survey.links.parents(table):
+        if link.column.called("role(id)?") and (label := samples.label(link.target.table, "name|slug|title|code")):
+            roles = zip(samples.of(link.target), samples.of(label), strict=True)
+            if staff := [key for key, name in roles if names.matches(v.STAFF_ROLE, names.squashed(name or ""))]:
+                reasons.append(f"a staff role in {link.column.name}")
+                select.where(survey.sql.outside(select.ref(link.column), staff), f"with {reasons[-1]}")
+    if people.activities and (shared := _shared_accounts(survey, people)):
+        reasons.append("the name of a shared guest account")
+        select.where(f"{select.ref(people.key)} not in {survey.sql.listed(shared)}", "as shared guest accounts")
+    if reasons:
+        survey.guess("users", f"Users with {' or '.join(reasons)} are left out", "they are gone, or no customers")
+
+
+def _shared_accounts(survey: Survey, people: People) -> list[object]:
+    keys, shared = survey.samples.of(people.key), set()
+    for column in people.table.named(*v.FIRST_NAME, *v.FULL_NAME, *v.EMAIL, "username|login|companyname"):
+        if (labels := survey.samples.of(column)).dtype == pl.String and len(labels) == len(keys):
+            plain = labels.str.to_lowercase().str.replace_all(r"@.*|[^a-z0-9]", "")
+            shared |= set(keys.filter(plain.str.contains(f"^({v.GUEST})$")).drop_nulls())
+    return sorted(shared) if len(shared) <= MOST_SHARED_ACCOUNTS else []
+
+
+def _add_features(survey: Survey, select: Select, people: People, used: set[Column]) -> None:
+    features, left_out = [], defaultdict(list)
+    for column in people.table.columns:
+        if column in used or column in (people.key, people.identity) or column.name.lower() in ("id", *PROFILE_COLUMNS):
+            continue
+        figures = survey.samples.numbers(column)
+        if figures is None or (column.kind == "text" and not _plain_figures(survey.samples.filled(column))):
+            continue
+        if kind := _not_a_measure(survey, column, figures.drop_nulls()):
+            left_out[kind].append(column.name)
+            continue
+        try:
+            as_text = column.kind == "text" or column.declared == "money"
+            select.columns[column.name] = survey.number(select, column) if as_text else select.ref(column)
+            features.append(column.name)
+        except AnalyticsError:
+            left_out["not all numbers"].append(column.name)
+    if features:
+        more = f" and {len(features) - 12} more" if len(features) > 12 else ""
+        survey.guess("users", f"Features: {', '.join(features[:12])}{more}", "they are numeric")
+    if left_out:
+        kinds = "; ".join(f"{', '.join(columns)} ({kind})" for kind, columns in left_out.items())
+        survey.guess("users", f"Not features: {kinds}")
+
+
+def _plain_figures(sample: pl.Series) -> bool:
+    return len(sample) > 0 and not values.text(sample).str.contains(r"^(0\d|\+)|[A-Za-z]{3}\s*\d").any()
+
+
+def _not_a_measure(survey: Survey, column: Column, figures: pl.Series) -> str | None:
+    parts = names.words(column.name) or ("",)
+    if column.references or column.unique or parts[-1] in ("id", "key") or parts[0] == "id":
+        return "keys"
+    tally = column.called(".*((?<!ac)count|point|score|total|amount|spent|spend|balance)|(num|total).*")
+    two_valued = len(figures) > 0 and figures.is_in([0.0, 1.0]).all()
+    if column.kind == "boolean" or parts[0] in ("is", "has") or (two_valued and not tally):
+        return "flags"
+    if column.called(v.TIME_LIKE) and survey.samples.holds_times(column):
+        return "dates"
+    if tally:
+        return None
+    for kind, pattern in v.NOT_A_MEASURE.items():
+        if names.matches(pattern, parts[-1]) or (kind == "codes" and names.matches(pattern, column.key)):
+            return kind
+    return None

@@ -1,0 +1,131 @@
+"""What `init` offers: the queries, the reasons for them and their totals, as a config file."""
+
+import json
+import os
+import re
+import textwrap
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import tomlkit
+from sqlalchemy import URL
+
+from analytics.db import urls
+from analytics.db.database import Database
+from analytics.discovery.discover import discover
+from analytics.discovery.evidence import Evidence, gather
+from analytics.discovery.findings import Discovery, OpenChoice
+from analytics.errors import AnalyticsError
+from analytics.files import replacing
+
+
+@dataclass(repr=False)
+class Proposal:
+    """`totals` and `queries` are what was found; `write` keeps it as a config file."""
+
+    source: URL
+    found: Discovery
+    evidence: Evidence
+
+    def __repr__(self) -> str:
+        return f"Proposal({self.totals}, open_choices={len(self.open_choices)})"
+
+    @property
+    def queries(self) -> dict[str, str]:
+        return self.found.written_queries
+
+    @property
+    def totals(self) -> dict[str, Any]:
+        return self.evidence.totals
+
+    @property
+    def open_choices(self) -> list[OpenChoice]:
+        return self.found.open_choices
+
+    @property
+    def account(self) -> list[str]:
+        return self.evidence.sentences(self.found.order_total[2] if self.found.order_total else "")
+
+    def document(self) -> dict[str, Any]:
+        """Everything, as JSON values."""
+        evidence = asdict(self.evidence)
+        obstacles = evidence.pop("obstacles")
+        return {
+            "database": urls.public(self.source),
+            **evidence,
+            "currency": self.found.currency,
+            "applications": self.found.applications,
+            "guesses": [asdict(guess) for guess in self.found.guesses],
+            "open_choices": [asdict(choice) | {"settle": str(choice)} for choice in self.open_choices],
+            "analyses": {name: {"possible": not why, "why_not": why} for name, why in obstacles.items()},
+            "queries": self.queries,
+        }
+
+    def text(self, folder: Path = Path(), output: URL | None = None, kept: Mapping[str, Any] | None = None) -> str:
+        """The config, for a file in `folder`. `kept` are further sections, such as an earlier file's settings."""
+        parts = [_comments(["Written by userlore init. The queries are yours to edit."])]
+        for choice in self.open_choices:
+            parts.append(_comments([f"OPEN CHOICE: {choice} --force", f"Until then the queries use {choice.assumed}."]))
+        settings = {name: dict(section) for name, section in (kept or {}).items()}
+        if output:
+            settings.setdefault("output", {})["url"] = _address(output, folder)
+        parts.append(tomlkit.dumps({"database": {"url": _address(self.source, folder)}}))
+        for relation, sql in self.queries.items():
+            reasons = _comments(str(guess) for guess in self.found.guesses if guess.relation == relation)
+            parts.append(f"[{relation}]\n{reasons}sql = {_block(sql)}\n")
+        return "\n".join([*parts, tomlkit.dumps(settings)]).rstrip() + "\n"
+
+    def write(
+        self,
+        path: str | Path = "analytics.toml",
+        force: bool = False,
+        output: URL | None = None,
+        kept: Mapping[str, Any] | None = None,
+    ) -> Path:
+        """Write the config, with `output` as the database for results. An existing file needs `force`."""
+        file = Path(path).expanduser()
+        refuse_to_overwrite(file, force)
+        with replacing(file) as draft:
+            draft.write_text(self.text(file.parent, output, kept), encoding="utf-8", newline="\n")
+        return file
+
+
+def propose(db: Database, prefix: str = "analytics_", choices: Mapping[str, Any] | None = None) -> Proposal:
+    found = discover(db, prefix, choices)
+    return Proposal(db.url, found, gather(db, found))
+
+
+def refuse_to_overwrite(file: Path, force: bool) -> None:
+    if file.exists() and not force:
+        raise AnalyticsError(f"{file} exists already. Pass --force to replace it, or --config to name another file.")
+
+
+def _address(url: URL, folder: Path) -> str:
+    """A SQLite file in or below the config's folder is named relative to it, so that the two can move."""
+    label = urls.public(url)
+    if url.get_backend_name() != "sqlite":
+        return label
+    path = os.path.relpath(label, folder.resolve()) if Path(label).is_relative_to(folder.resolve()) else label
+    if url.query or ":" in path or "password=" in path:
+        return f"sqlite:{quote(path)}" + ("?mode=ro" if url.query else "")
+    return f"./{path}" if path.startswith(("~", " ")) else path
+
+
+def _comments(sentences: Iterable[str]) -> str:
+    printable = (re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e]", " ", sentence) for sentence in sentences)
+    wrapped = (
+        textwrap.fill(each, 110, initial_indent="# ", subsequent_indent="#   ", break_on_hyphens=False)
+        for each in printable
+    )
+    return "".join(f"{each}\n" for each in wrapped)
+
+
+def _block(sql: str) -> str:
+    """SQL as it would be typed, unless it holds something that only escapes can keep."""
+    if "'''" in sql or re.search(r"[\x00-\x09\x0b-\x1f\x7f]", sql):
+        escaped = (json.dumps(line, ensure_ascii=False)[1:-1].replace("\x7f", "\\u007f") for line in sql.split("\n"))
+        return '"""\n' + "\n".join(escaped) + '\n"""'
+    return f"'''\n{sql}\n'''"

@@ -1,0 +1,202 @@
+"""Which rows count: the states of an order, and its currency."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from analytics.discovery import names
+from analytics.discovery import vocabulary as v
+from analytics.discovery.catalog import Column, Table
+from analytics.discovery.findings import Survey, Tally
+from analytics.discovery.sql import Select
+from analytics.errors import AnalyticsError, suggest
+
+MOST_VALUES = 60
+NO_VALUE = "(none)"
+PAID = "(fully)?paid|succeeded|success|successful|captured|settled|charged"
+SOLD = (
+    rf"(order|payment)?({PAID}|completed?|done|finished|closed|fulfill?ed|delivered|shipped|dispatched|sent"
+    r"|processing|(being)?processed|inproc?g?r?ess|confirmed|approved|accepted|placed|ordered|invoiced|received|packed"
+    r"|picked|pickedup|preparing|ready.*|intransit|outfordelivery|shipping|resolved|resumed|active|booked|sale|sold"
+    r"|checkedin|checkedout|unfulfilled|unshipped|notshipped|backordered|posted|ok|issued|submitted|authori[sz]ed"
+    r"|partial(ly)?(shipped|fulfilled|delivered|refunded|returned)|(awaiting|pending)(shipment|fulfill?ment|pickup))"
+)
+#: Sales that are not yet shipped, unless there is a state for having paid.
+WAITING = "pending|new|open|created"
+UNSOLD = (
+    r".*(cancel|abandon|fail|declin|reject|fraud|expire|void|draft|delet|trash).*|(in|shopping)?(cart|basket)"
+    r"|checkout|quote|test|error|unpaid|notpaid|incomplete|unavailable|denied|noshow|reversed|chargeback"
+    r"|(awaiting|pending)payment|paymentpending|(fully)?(refunded|returned)"
+)
+
+
+def spelled(value: Any) -> str:
+    return NO_VALUE if value is None or value == "" else str(value)
+
+
+def _joined(states: Iterable[Any]) -> str:
+    return ", ".join(dict.fromkeys(map(spelled, states)))
+
+
+def values_of(survey: Survey, source: str, expression: str) -> list[Any]:
+    """Every value, not a sample: the one order in another currency is the one that matters."""
+    rows = survey.db.execute(f"select distinct {expression} from {source} limit {MOST_VALUES}")
+    return sorted((value for (value,) in rows), key=spelled)
+
+
+def _verdicts(states: list[Any], of_payments: bool) -> dict[Any, bool | None]:
+    keys = {state: names.squashed(spelled(state)) for state in states}
+    prepaid = of_payments or any(names.matches(PAID, key) for key in keys.values())
+
+    def verdict(key: str) -> bool | None:
+        if names.matches(WAITING, key):
+            return not prepaid
+        return True if names.matches(SOLD, key) else False if names.matches(UNSOLD, key) else None
+
+    return {state: verdict(key) for state, key in keys.items()}
+
+
+def count_states(
+    survey: Survey,
+    select: Select,
+    subject: str,
+    source: str,
+    expression: str,
+    known: Mapping[str, bool] | None = None,
+    of_payments: bool = False,
+) -> list[Any]:
+    """Keep the orders whose state is a sale, and ask about states that say neither. Gives all states."""
+    states = values_of(survey, source, expression)
+    verdicts = _verdicts(states, of_payments)
+    verdicts |= {state: known[state] for state in states if known and state in known}
+    unknown = [state for state in states if verdicts[state] is None]
+    counted = [state for state in states if verdicts[state]]
+    why = "by what the words mean"
+    survey.used_choices.add("states")
+    if chosen := survey.choices.states:
+        present = {spelled(state).lower() for state in states}
+        if missing := [name for name in chosen if name.lower() not in present]:
+            raise AnalyticsError(
+                f"--states: {subject} is never '{missing[0]}'. {suggest(missing[0], map(spelled, states))}"
+            )
+        wanted = {name.lower() for name in chosen}
+        counted, why = [state for state in states if spelled(state).lower() in wanted], "you chose them"
+    elif not states or (len(states) == 1 and unknown):
+        return states
+    elif unknown and not counted and len(unknown) == 1:
+        counted, why = unknown, "every other state is no sale"
+    elif unknown:
+        question = f"Which values of {subject} are sales? Not known: {_joined(unknown)}."
+        counted = counted or unknown
+        example = shlex.quote(",".join(dict.fromkeys(map(spelled, counted + unknown))))
+        survey.ask("states", question, f"only {_joined(counted)}", example)
+    dropped = [state for state in states if state not in counted]
+    select.where(survey.sql.among(expression, counted), f"whose {subject} is no sale")
+    what = f"{subject} counts as a sale if {_joined(counted) or 'nothing yet'}"
+    survey.guess("events", what + (f"; not if {_joined(dropped)}" if dropped else ""), why)
+    survey.found.tallies.append(Tally(subject, source, expression, counted))
+    return states
+
+
+def _labelled(survey: Survey, select: Select, column: Column, *labels: str) -> tuple[str, str]:
+    """A FROM clause and an expression for the column's values, in words if a lookup table has them."""
+    alone = Select.of(survey.sql, column.table, select.alias(column.table))
+    link = survey.links.of(column)
+    label = link and survey.samples.label(link.target.table, *labels)
+    if link and label and survey.samples.numbers(column) is not None and survey.samples.is_unique(link.target):
+        select.join(column, link.target)
+        alone.aliases[label.table] = select.alias(label.table)
+        alone.joins.append(
+            f"left join {survey.sql.table(label.table)} {select.alias(label.table)} on {select.equal(column, link.target)}"
+        )
+        return alone.tables, select.ref(label)
+    return alone.tables, select.ref(column)
+
+
+def _state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
+    for column in table.named(*(f"({pattern})(id)?" for pattern in patterns)):
+        if column.kind == "other" or not survey.samples.has_values(column):
+            continue
+        seen = survey.samples.filled(column).unique().to_list()
+        postal = table.named(".*(city|zip|zipcode|postcode|postalcode|country|region)")
+        geographic = postal or all(names.matches("[A-Z]{2}", str(each)) for each in seen)
+        meaningless = all(verdict is None for verdict in _verdicts(seen, False).values())
+        if not (column.called("state(id)?") and geographic and meaningless):
+            return column
+    return None
+
+
+def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
+    """Leave out carts and cancellations. Gives the states that the orders can be in."""
+    states: list[Any] = []
+    main = _state_column(survey, orders, *v.STATE, *v.PAYMENT_STATE)
+    if main:
+        source, expression = _labelled(survey, select, main, "name|label|title|.*status.*|state|code|description")
+        of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE[0])
+        states = count_states(survey, select, str(main), source, expression, of_payments=of_payments)
+    if (payment := _state_column(survey, orders, *v.PAYMENT_STATE)) and payment is not main:
+        drop_unsold(survey, select, payment, of_payments=False, spare="unpaid|notpaid|.*pending.*|awaiting.*")
+    if flags := survey.leave_out_flagged(select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):
+        survey.guess("events", f"Rows of {orders} with {' or '.join(flags)} set are left out", "they are no sales")
+    return states
+
+
+def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments: bool = False) -> None:
+    """Leave out the deleted, cancelled and failed among lines or payments."""
+    if flags := survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
+        survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out", "they do not count")
+    if column := _state_column(survey, table, *v.STATE, *v.PAYMENT_STATE):
+        drop_unsold(survey, select, column, of_payments=of_payments)
+
+
+def drop_unsold(survey: Survey, select: Select, column: Column, *, of_payments: bool, spare: str = "") -> None:
+    source, expression = _labelled(survey, select, column, "name|label|.*status.*|code")
+    states = values_of(survey, source, expression)
+    verdicts = _verdicts(states, of_payments)
+    spared = spare if of_payments else f"{spare}|{WAITING}"
+    dropped = [each for each in states if verdicts[each] is False and not names.matches(spared, names.squashed(each))]
+    if dropped:
+        select.where(survey.sql.outside(expression, dropped), f"whose {column} is no sale")
+        survey.guess("events", f"{column} does not count if {_joined(dropped)}", "by what the words mean")
+        counted = [state for state in states if state not in dropped]
+        survey.found.tallies.append(Tally(str(column), source, expression, counted))
+
+
+def keep_one_currency(survey: Survey, select: Select, table: Table) -> bool:
+    """Gives whether the table names a currency."""
+    column = survey.samples.first(table, *v.CURRENCY)
+    if column:
+        _, expression = _labelled(survey, select, column, "(iso|currency)?code|iso.*", "name")
+        choose_currency(survey, select, str(column), expression)
+    return column is not None
+
+
+def choose_currency(survey: Survey, select: Select, subject: str, expression: str) -> None:
+    """Restrict the query to one currency even if there is only one, so that a later one is not added to it."""
+    listing = select.text({"currency": expression})
+    seen = values_of(survey, f"({listing}) q", "q.currency")
+    spellings: dict[str, list[Any]] = {}
+    for value in seen:
+        spellings.setdefault(spelled(value).strip().upper(), []).append(value)
+    named = [code for code in spellings if code != NO_VALUE.upper()]
+    survey.used_choices.add("currency")
+    if not named:
+        return
+    code, why = named[0], "it is the only one"
+    if chosen := survey.choices.currency or survey.found.currency:
+        code, why = chosen.strip().upper(), "you chose it"
+        if code not in spellings and survey.choices.currency and not survey.found.currency:
+            raise AnalyticsError(f"--currency: no sale has {subject} '{chosen}'. {suggest(code, named)}")
+    elif len(named) > 1:
+        counts = dict(survey.db.execute(f"select q.currency, count(*) from ({listing}) q group by q.currency"))
+        code = max(named, key=lambda each: sum(counts.get(value, 0) for value in spellings[each]))
+        why = "it is the commonest, and currencies are never summed"
+        question = f"{subject} holds several currencies ({', '.join(named)}), which cannot be summed. Which one counts?"
+        survey.ask("currency", question, f"only {code}", shlex.quote(code))
+    counted = seen if named == [code] else spellings.get(code, [])
+    if len(named) > 1:
+        survey.found.tallies.append(Tally(subject, f"({listing}) q", "q.currency", counted))
+    select.where(survey.sql.among(expression, counted), f"in a currency other than {code}")
+    if not survey.found.currency:
+        survey.guess("events", f"Only sales in {code} count", why)
+    survey.found.currency = code

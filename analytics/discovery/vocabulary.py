@@ -1,0 +1,178 @@
+"""What things are called. Patterns match whole squashed names; in a tuple, the likeliest comes first."""
+
+ID = "(id|uuid|guid|key|sk|no|nr|num|nbr|number|code|ref)"
+WHEN = "(at|on|date|time|datetime|timestamp|ts|dt)?(utc|gmt|ms)?"
+SECRET = (
+    r".*(passw|pwd|passhash|passphrase|passcode|token|secret|salt|digest|credential|cvv|cardnumber|creditcard"
+    r"|(api|access|private|public|auth|activation|session|licen[cs]e|encryption|secure|reset|ssh|signing"
+    r"|recovery|stream|otp)key|(verification|confirmation|reset|recovery|backup|security|auth)code).*"
+    r"|(user)?pass|otp.*|.*totp.*|pin(code)?|ssn|hash"
+)
+
+# People
+CUSTOMER = "customer|cust|client|buyer|shopper|purchaser|cliente|kunde|kunden|klant"
+USER = "user|usr|usuario|utilisateur|benutzer"
+MEMBER = (
+    "member|subscriber|patron|guest|patient|student|learner|player|donor|passenger|rider|reader|listener"
+    "|viewer|visitor|borrower|renter|attendee|consumer|household|reviewer"
+)
+LOOSE_PERSON = "account|person|profile|contact|partner|party"
+PERSON = f"{CUSTOMER}|{USER}|{MEMBER}"
+STAFF = (
+    r".*(staff|employee|admin|actor|agent|salesrep|salesperson|salesman|manager|operator|seller|vendor"
+    r"|supplier|driver|courier|teacher|instructor|doctor|artist|director|cashier|clerk|shipper|author$).*"
+)
+#: Links to the users that name someone other than the one whose activity it is.
+BYSTANDER = (
+    rf"{STAFF.replace('|author$', '').replace('|actor', '')}"
+    r"|.*(approv|cancel|updat|modif|delet|assign|process|handl|refer|invit|verif|target|recipient).*"
+)
+OWNER = f"{PERSON}|{LOOSE_PERSON}|owner|author|actor|payer|(placed|ordered|bought|purchased)by|u"
+PERSON_COLUMN = (
+    f"({CUSTOMER})unique{ID}",
+    f"({CUSTOMER}){ID}|id({CUSTOMER})",
+    f"({USER}|{MEMBER}){ID}|id({USER}|{MEMBER})|uid",
+    f"{PERSON}|(account|person|profile|distinct){ID}",
+    f"({PERSON})?email(address)?",
+    f"({PERSON})(name|hash)|(anonymous|userpseudo|fullvisitor|device|cookie)id",
+)
+FIRST_NAME = ("firstname|givenname|forename|fname|first|prenom|vorname", "(contact|billing|.*user|customer)firstname")
+FULL_NAME = (f"fullname|realname|contactname|({CUSTOMER}|{MEMBER})(full)?name", "name|nombre|nome", "displayname")
+GENDER = (f"({PERSON})?(gender|sex)",)
+IP = (
+    "(current|last)(signin|login|seen|known)?ip(addr|address)?",
+    "ip(addr|address|v4|v6)?|(client|remote|user)(ip|addr)(address)?",
+    ".*(signup|registration|register|registered|login|signin|created|creation)ip(addr|address)?",
+)
+COUNTRY = (f"({PERSON})?country(code|iso|iso2|name|region|regioncode)?", "(billing|address|home)country(code)?|nation")
+SIGNED_UP = (
+    f"(date)?(signedup|signup|joined|join|registered|registration|register|enrolled){WHEN}|(member|customer)since",
+    f"(date|account)?(created|create|creation|inserted|added|add){WHEN}",
+)
+EMAIL = (".*email(address)?",)
+PLACE = ".*(address|city|country|countryregion|nation|province|state|region|location)"
+NOT_A_MEASURE = {
+    "keys": r".*(?<!pa)(?<!val)(?<!b)id|id(?!le|ea).*|.*(key|uuid|guid|edby)|index|unnamed\d*|row(num|number)?",
+    "codes": r".*(code|zip|postal|phone|mobile|fax|number|latitude|longitude|version|offset|timezone|prefix"
+    r"|failedattempt|checksum|ipaddress).*(?<!count)|lat|lng|lon|tel|.*ip(?<!ship)(?<!trip)(?<!tip)|.*no",
+    "enums": r".*(status|state|type|kind|role|gender|sex|category|group|segment|tier|plan|locale|language"
+    r"|country|region|source|channel|occupation|permission|mask|enum|flag)",
+}
+
+# Rows that do not count
+DELETED = f"(is|date)?(soft)?(deleted|delete|discarded|removed|erased|anonymi[sz]ed){WHEN}(flag)?"
+NOT_A_CUSTOMER = (
+    "(is)?(staff|admin|administrator|superuser|superadmin|employee|bot|robot|system|internal|test(user|account)?)"
+)
+ROLE = ("role|(user|account)(role|type)|type|kind",)
+STAFF_ROLE = (
+    "(role)?(super|site|sys)?(admin|administrator|staff|employee|moderator|support|bot|system|superuser)(user)?"
+)
+GUEST = r"(guest|anonymous|anon|walkin|cash)(customer|user|checkout|sale|account)?"
+GUEST_IDS = ("", "0", "0.0", "-1", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "na")
+CALLED_OFF = f"(is|date)?(cancell?ed|voided|void|test|draft){WHEN}"
+COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tmp|temp|backup|bak|archive|copy)\d*"
+
+# Activity: how surely each name means that something was bought, or done.
+LINES = r".*(item|line|detail|product|position|row|entry|content)"
+ACTIVITY = (
+    (r".*(purchaseorder|workorder|cart|wishlist|quote|draft|return|refund|payout).*", 0),
+    (r".*(order|sale|purchase|pedido|commande|bestellung|bestellungen|venta)", 10),
+    (r".*(invoice|rental|booking|reservation|receipt|factura)", 9),
+    (r".*(transaction|txn|ride|trip|bill|loan)|.*(order|sale|invoice|purchase)(item|line|detail|history)", 7),
+    (r".*(payment|charge|donation)", 6),
+    (r".*(event|rating|view|click|clickstream|play|listen|interaction|activity|stream|watch|action).*", 4),
+    (r".*(like|favou?rite|visit|enroll?ment|checkin|download|vote|bookmark|subscription|ticket|hit)", 3),
+    (r".*(post|comment|log|history|message|answer|usage|appointment|attendance)", 2),
+)
+SALE = 6
+HOUSEKEEPING = (
+    r".*(session|token|password|notification|address|audit|role|permission|setting|preference|profile|meta"
+    r"|identity|credential|device|migration|job|method|card|cart|basket|wishlist|quote|coupon|adminlog"
+    r"|consent|oauth|apikey|group|refund|return|payout|wallet|balance|stat|summary|invitation|account)"
+    r"(item|line|entry|log|reset|history)?"
+)
+NOT_LINES = (
+    r".*(payment|refund|return|shipment|shipping|delivery|history|status|tax|review|note|comment|log|event"
+    r"|coupon|discount|adjustment|fulfill?ment|creditmemo|cart|download).*"
+)
+PAYMENTS = r".*(payment|charge|transaction)"
+ORDER_COLUMN = (
+    f"(sale)?(order|invoice|receipt|bill){ID}|id(order|invoice)|order|invoice",
+    f"(transaction|txn|basket|purchase|sale|booking){ID}",
+    f"(user)?(session|visit){ID}|usersession",
+)
+OCCURRED = (
+    f"(date)?(order|ordered|orderpurchase|purchase|purchased|placed|invoice|sale|sold|transaction|txn|booking"
+    f"|booked|rental|rented|occurred|event|issued|checkout){WHEN}",
+    f"(date)?(created|create|creation|inserted|added|add){WHEN}|{WHEN}|t|day",
+    f"(date)?(completed|paid|payment|submitted|confirmed|started|start|rated|viewed|clicked|played){WHEN}",
+)
+COMPLETED = (f"(date)?(completed|placed|checkedout|checkoutcompleted|submitted){WHEN}",)
+NOT_WHEN_IT_HAPPENED = r".*(updat|modif|delet|expir|birth|due|requir|cancel|return|limit|estimat|lastedit).*"
+TIME_LIKE = r".*(edat|edon|date|time|timestamp|ts|dt)|date.*"
+POSITION = ("addtocartorder|position|(order|invoice)?line(no|num|number)|sequence|seq|step",)
+SEQUENCE = ("ordernumber|ordersequence|sequence|seq|step|position",)
+STATE = ("(order|invoice|booking|sale|transaction)?status(code|name)?", "(order|current|aasm|workflow)?state")
+PAYMENT_STATE = ("(payment|financial)(status|state)",)
+EVENT_TYPE = ("(event|action|activity|interaction|behaviou?r|transaction|txn)(type|name)?|type|kind",)
+BUYING = r".*(purchase|purchased|buy|bought|transaction|sale|paid|payment|ordercompleted|orderplaced)|order"
+REFUNDING = r".*(refund|return|chargeback|creditnote)(ed)?"
+
+# Money
+MINOR = "(in)?(cent|minor|minorunit|pence|penny|paise)"
+UNIT = f"({MINOR}|usd|eur|gbp|amount|value)?"
+QUANTITY = (
+    "(quantity|qty)(ordered|sold|purchased)?|(order|ordered|product|item|sale)(quantity|qty)",
+    "unit(sold)?|count|cantidad|quantite|quantidade|menge|playcount|play|numitem",
+)
+PRICE = (
+    f"(net|sale|selling|sold|paid|purchase|final)(unit)?price{UNIT}|(unit)?price(net|paid|excltax|at.*){UNIT}",
+    f"(unit|item)price{UNIT}|price(each|perunit|unit){UNIT}|unit(amount|cost){UNIT}",
+    f"(product)?price{UNIT}|precio|preco|prix|preis",
+)
+LINE_TOTAL = (
+    f"(line)?net(amount|total|revenue|sale|value){UNIT}|totalnet{UNIT}",
+    f"(line|row|item|extended|ext)(total|amount|price|subtotal){UNIT}|subtotal{UNIT}",
+    f"(total|sale|purchase|transaction)(price|amount|sale|value|cost|spent){UNIT}|(total|amount|revenue|sale){UNIT}",
+)
+ORDER_TOTAL = (
+    f"(order|invoice|grand)?total(price|amount|paid|due|cost|value|sum|spent)?{UNIT}|amounttotal{UNIT}",
+    f"(order|invoice|payment|transaction|purchase|sale|net|paid|final|booking)?(amount|revenue){UNIT}"
+    f"|(order|payment|transaction|purchase)value{UNIT}|amountpaid{UNIT}",
+    f"(subtotal|fare|fee|cost|sale|spend|spent|dollar|importe|montant|betrag|valor){UNIT}|{MINOR}",
+)
+SUBTOTAL = (f"(subtotal|itemtotal|totalproduct|netamount){UNIT}",)
+DISCOUNT = (f"(line|item|unit|unitprice|total)?discount(percent|percentage|pct|rate|total|perunit)?{UNIT}",)
+TAX = (f"(line|item|total)?(tax|vat){UNIT}",)
+CURRENCY = ("(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy", "currencyid|idcurrency")
+NO_MINOR_UNIT = {"JPY", "KRW", "VND", "CLP", "ISK", "PYG", "UGX", "XAF", "XOF"}
+
+# Items
+PRODUCT = (
+    "product|prod|item|article|good|merchandise|track|song|film|movie|book|title|course|game|video|episode|show"
+    "|listing|dish|pizza|meal|plan|service|part|producto|produit|produkt|produto|artikel"
+)
+CONTENT = "post|topic|page|content|lesson|recipe|album|artist|business|restaurant|hotel|room|property|event|story"
+VARIANT = r".*(variant|variation|inventory|sku|copy|stock|offer|edition)(item|unit|record)?"
+NOT_AN_ITEM = (
+    rf"{STAFF}|{PLACE}|{HOUSEKEEPING}|.*({PERSON}|status|type|currency|store|shop|warehouse|channel|tenant|site"
+    r"|organi[sz]ation|company|team|territory|carrier|promotion|discount|tax|rate|date|time|language|visit"
+    r"|order|invoice|payment|shipment|campaign|browser|branch|office|workspace)"
+)
+ITEM_COLUMN = (
+    f"({PRODUCT}){ID}|id({PRODUCT})|stockcode",
+    "(product|item)?sku(id|code)?|asin|isbn|upc|ean|barcode",
+    f"({CONTENT}){ID}",
+    f"({PRODUCT})(name|title|description|purchased)?",
+    "(page)?(url|path)|page|artist(name)?",
+)
+ITEM_NAME = (f"({PRODUCT})(name|title)", "name|title|nombre|nome|nom|label", "(item|product)?(description|desc)")
+CATEGORY = r".*(category|genre|department|aisle|productline|producttype|productgroup|taxon|collection|family|categoria)"
+CATEGORY_COLUMN = (
+    "(product|item|main|primary)?(category|genre|department)(name|code|title)?|categoria",
+    "product(line|type|group|family)|itemtype|aisle|cuisine",
+)
+SUBCATEGORY_COLUMN = ("(product|item)?subcategory(name)?",)
+WITHDRAWN = f"{DELETED}|(is)?(discontinued|discontinue|archived|retired|sellend){WHEN}"
+ON_OFFER = "(is)?(active|available|enabled|published|visible)"

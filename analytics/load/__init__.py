@@ -1,0 +1,1 @@
+"""Putting files of a known layout in a SQLite database, with its config."""
