@@ -1,0 +1,221 @@
+"""The next-order analysis: the chance of each category in each buyer's next order."""
+
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+
+import numpy as np
+import polars as pl
+
+from analytics.backtest import FEWEST_JUDGED, Comparison
+from analytics.behavioral import next_models, tracks
+from analytics.behavioral.baskets import Baskets, names_in, runs
+from analytics.behavioral.judging import compare_chances
+from analytics.behavioral.next_models import BASELINE
+from analytics.dataset import Array, Dataset, Frames, Scored, State, Summary
+from analytics.errors import AnalyticsError, NotPossible
+from analytics.settings import NextOrder
+from analytics.wording import counted, listed
+
+MOST_USERS, MOST_EVENTS = 40_000, 1_500_000
+#: The share of repeat orders that a split by time holds back, and of users that the tutorial tests on.
+HELD_BACK = 0.2
+#: Chances are written in steps of one in so many, and never as 0 or 1.
+STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class Split:
+    past: Dataset
+    #: For some buyers of the past, their next order alone.
+    next_orders: Dataset
+    description: str
+
+
+def fit(data: Dataset, settings: NextOrder) -> State:
+    data = _usable(data, settings)
+    if settings.model == "tutorial":
+        return _fit_tutorial(data, settings)
+    chosen, validation, notes = (settings.model, [], []) if settings.model != "auto" else _choose(data)
+    fitted = next_models.fit(data, [chosen] if chosen != BASELINE else [])
+    return fitted[chosen] | {"validation": validation, "notes": notes}
+
+
+def _usable(data: Dataset, settings: NextOrder) -> Dataset:
+    """A bounded sample of the buyers."""
+    if settings.model != "tutorial" and (settings.target or settings.auxiliary):
+        raise AnalyticsError("--target and --auxiliary name the tutorial model's heads. Add --model tutorial.")
+    if data.purchases.is_empty():
+        raise NotPossible("There are no orders to predict the next one from. Check the [events] query.")
+    if not names_in(data) or data.items["category"].gather(data.purchases["item"]).is_null().all():
+        raise NotPossible(
+            "Nothing that was bought has a category. Select item_id in [events], and category in [items]."
+        )
+    return data.only(_order_counts(data) > 0).at_most(MOST_USERS, MOST_EVENTS)
+
+
+def _order_counts(data: Dataset) -> Array:
+    return np.bincount(data.orders["user"].to_numpy(), minlength=data.users.height)
+
+
+def _choose(data: Dataset) -> tuple[str, list[Comparison], list[str]]:
+    """The model that does best on held-back orders, the evidence, and what to tell the user."""
+    learners = ["boosting", *(["lstm"] if find_spec("torch") else [])]
+    try:
+        split = split_off(data)
+        fitted = next_models.fit(split.past, learners)
+    except NotPossible:
+        return BASELINE, [], ["Used each buyer's own frequency: there are too few repeat orders to test a model."]
+    cases = predictions(fitted, split)
+    best = min(learners, key=lambda name: ((cases[name] - cases["bought"]) ** 2).to_numpy().mean())
+    judged = _judged(cases, split.description, best)
+    if judged["beats_baseline"]:
+        return best, [judged], []
+    note = f"Used each buyer's own frequency, as {listed(learners)} did not clearly beat it on held-back orders."
+    return BASELINE, [judged], [note]
+
+
+def split_off(data: Dataset) -> Split:
+    """Hold back the latest orders: by time or, where times do not tell them apart, each buyer's last."""
+    orders = data.orders.with_columns(repeat=pl.col("user").diff().fill_null(1) == 0)
+    if data.dated and orders["repeat"].any():
+        firsts = data.purchases.filter(pl.col("order").diff().fill_null(1) != 0)
+        orders = orders.with_columns(firsts["occurred_at"])
+        times = orders.filter("repeat")["occurred_at"].sort()
+        moment = times[int(len(times) * (1 - HELD_BACK))]
+        late = pl.col("occurred_at") >= moment
+        held = orders.filter("repeat", late, ~late.shift())["order"]
+        if len(held) >= FEWEST_JUDGED:
+            description = f"Fitted before {moment:%Y-%m-%d}, judged on each buyer's first order from then on"
+            return Split(data.before(moment), _keeping(data, pl.col("order").is_in(held.implode())), description)
+    return split_last_orders(data)
+
+
+def split_last_orders(data: Dataset) -> Split:
+    last = data.orders.filter(pl.col("user").diff() == 0).unique("user", keep="last")
+    if last.height < FEWEST_JUDGED:
+        raise NotPossible(
+            f"Too little data to test the next order: {counted(last.height, 'buyer')} ordered twice, and "
+            f"{FEWEST_JUDGED} are needed. Try again when more have."
+        )
+    held = pl.col("order").is_in(last["order"].implode())
+    return Split(_keeping(data, ~held), _keeping(data, held), "Judged on each buyer's last order, fitted without")
+
+
+def _keeping(data: Dataset, events: pl.Expr) -> Dataset:
+    return replace(data, events=data.events.filter(events))
+
+
+def predictions(fitted: dict[str, State], split: Split) -> pl.DataFrame:
+    """A row for each buyer and category that all models rate: `bought`, and each model's chance."""
+    judged = _order_counts(split.next_orders) > 0
+    past, lines = split.past.only(judged), split.next_orders.only(judged).purchases
+    keys, cases = ["user", "category"], None
+    for name, state in fitted.items():
+        chances = next_models.chances(state, past, trimmed=False).rename({"chance": name})
+        chances = chances.with_columns(category=pl.Series(state["categories"]).gather(chances["category"]))
+        cases = chances if cases is None else cases.join(chances, on=keys, maintain_order="left")
+    assert cases is not None
+    bought = lines.select("user", category=past.items["category"].gather(lines["item"]), bought=1.0).unique()
+    cases = cases.join(bought, on=keys, how="left", maintain_order="left")
+    return cases.with_columns(pl.col("bought").fill_null(0))
+
+
+def _judged(cases: pl.DataFrame, split: str, model: str, task: str = "categories in the next order") -> Comparison:
+    chances = {column.name: column.to_numpy() for column in cases.drop("user", "category", "bought")}
+    happened, users = cases["bought"].to_numpy(), cases["user"].to_numpy()
+    return compare_chances(task, split, happened, users, chances, model, BASELINE)
+
+
+def _judged_by_head(cases: pl.DataFrame, split: str, heads: list[str]) -> list[Comparison]:
+    return [_judged(cases.filter(category=head), split, "tutorial", f"{head} in the next order") for head in heads]
+
+
+def _fit_tutorial(data: Dataset, settings: NextOrder) -> State:
+    """As in the tutorial, a fifth of the users are only tested on, at every one of their orders."""
+    from analytics.behavioral import tutorial
+
+    heads = tutorial.heads(data, settings)
+    data = data.only(_order_counts(data) > 1).at_most(tutorial.MOST_USERS, tutorial.MOST_EVENTS)
+    if data.users.is_empty():
+        raise NotPossible("The tutorial model needs buyers with two orders or more. Use --model frequency.")
+    tested = np.argsort(np.argsort(data.lots, kind="stable")) < int(HELD_BACK * data.users.height)
+    taught, test = data.only(~tested), data.only(tested)
+    state = tutorial.fit(taught, heads) | {"model": "tutorial", "validation": [], "notes": []}
+    if test.users.is_empty():
+        return state
+    truth, habits = Baskets.of(test, heads), next_models.fit_frequency(taught, heads)["habits"]
+    followed = tracks.follow(habits, truth)
+    orders = runs(truth.first_orders[followed.buyer], followed.lengths)
+    category = np.repeat(followed.category, followed.lengths)
+    odds = followed.features[:, 0].astype(float)
+    cases = pl.DataFrame(
+        {
+            "user": np.repeat(followed.buyer, followed.lengths),
+            "category": pl.Series(heads).gather(category),
+            "bought": followed.bought_next,
+            BASELINE: odds / (1 + odds),
+            "tutorial": tutorial.chances(state, test, last_only=False)[orders, category],
+        }
+    ).filter(pl.col("bought") != tracks.UNKNOWN)
+    split = "Fitted on four fifths of the buyers, judged on every order of the rest"
+    return state | {"validation": _judged_by_head(cases, split, heads)}
+
+
+def suits(state: State, data: Dataset, settings: NextOrder) -> bool:
+    names = set(names_in(data))
+    if state["model"] == "tutorial":
+        return names >= set(state["categories"]) and not set(names_in(data, state["label"])).isdisjoint(state["aisles"])
+    return names == set(state["categories"])
+
+
+def score(state: State, data: Dataset, settings: NextOrder) -> Scored:
+    chances = next_models.chances(state, data)
+    places, names = chances["category"].to_numpy(), pl.Series(state["categories"], dtype=pl.String)
+    steps = np.clip(np.rint(chances["chance"].to_numpy() * STEPS), 1, STEPS - 1)
+    rows = pl.DataFrame(
+        {
+            "user_id": data.users["id"].gather(chances["user"]),
+            "category": names.gather(places),
+            "probability": steps / STEPS,
+        }
+    )
+    # Whole numbers add up alike however the users were cut into ranges.
+    totals = pl.DataFrame({"category": names, "steps": np.bincount(places, steps, len(names)).astype(np.int64)})
+    buyers = pl.DataFrame({"users": [data.orders["user"].n_unique()]})
+    return Scored({"next_orders": rows}, {"categories": totals, "buyers": buyers})
+
+
+def summarise(state: State, tallies: Frames) -> Summary:
+    users = int(tallies["buyers"]["users"].sum())
+    means = (
+        tallies["categories"]
+        .group_by("category")
+        .agg(probability=(pl.col("steps").sum() / (STEPS * max(users, 1))).round(4))
+        .sort("probability", "category", descending=[True, False])
+    )
+    figures = {
+        "model": state["model"],
+        "users": users,
+        "categories": means.head(next_models.MOST_KEPT).to_dicts(),
+        "validation": state["validation"],
+    }
+    notes = list(state["notes"])
+    if state["model"] == "tutorial":
+        notes += [
+            f"ROC AUC for {each['task']}, on a fifth of the buyers: {auc:.3f}."
+            for each in state["validation"]
+            if (auc := each["models"]["tutorial"]["AUC"]) is not None
+        ]
+    if means.height > next_models.MOST_KEPT:
+        notes.append(f"Of {means.height:,} categories, each buyer has their likeliest {next_models.MOST_KEPT}.")
+    return Summary(figures, notes)
+
+
+def backtest(data: Dataset, settings: NextOrder) -> list[Comparison]:
+    split = split_off(_usable(data, settings))
+    state = fit(split.past, settings)
+    baseline = next_models.fit_frequency(split.past, state["categories"])
+    cases = predictions({BASELINE: baseline, state["model"]: state}, split)
+    if state["model"] == "tutorial":
+        return _judged_by_head(cases, split.description, state["categories"])
+    return [_judged(cases, split.description, state["model"])]

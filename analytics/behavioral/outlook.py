@@ -1,0 +1,59 @@
+"""What BG/NBD and Gamma-Gamma expect of each customer."""
+
+import numpy as np
+
+from analytics.behavioral import bgnbd
+from analytics.behavioral.customers import Customers
+from analytics.dataset import Array, State
+from analytics.errors import NotPossible
+from analytics.wording import counted
+
+#: For each customer: `churn`, `orders` and, with amounts, `spend`.
+Outlook = dict[str, Array]
+#: The models count time in weeks, as their published parameters do.
+WEEK = 7
+FEWEST_REPEATERS = 10
+#: A customer's orders per purchase are pulled towards everyone's by this many purchases.
+PRIOR_PURCHASES = 3
+
+
+def fit(customers: Customers) -> State:
+    repeaters = int((customers.repeats > 0).sum())
+    if repeaters < FEWEST_REPEATERS:
+        raise NotPossible(
+            f"Too little history: {counted(repeaters, 'customer')} ordered on more than one day, and a forecast "
+            f"needs {FEWEST_REPEATERS}. Try again when more have."
+        )
+    return {
+        "purchases": bgnbd.fit_purchases(customers.repeats, customers.span / WEEK, customers.tenure / WEEK),
+        "spend": _fit_spend(customers),
+        # Without a limit, one robot would raise everybody's orders.
+        "orders_a_purchase": float(np.minimum(customers.bought.orders, _high(customers.bought.orders)).mean()),
+    }
+
+
+def _high(values: Array) -> float:
+    return float(np.quantile(values, 0.99))
+
+
+def _fit_spend(customers: Customers) -> State | None:
+    """On repeat purchases, as published, or on all where too few of those were paid for."""
+    repeated = customers.spend - customers.bought.spend[customers.first]
+    paying = (customers.repeats > 0) & (repeated > 1e-6)
+    purchases, spend = customers.repeats, repeated
+    if paying.sum() < FEWEST_REPEATERS:
+        paying, purchases, spend = customers.spend > 1e-6, customers.purchases, customers.spend
+    if not paying.any():
+        return None
+    return bgnbd.fit_spend(purchases[paying], spend[paying] / purchases[paying])
+
+
+def predict(model: State, customers: Customers, horizon: int) -> Outlook:
+    churn, purchases = bgnbd.purchases_ahead(
+        model["purchases"], customers.repeats, customers.span / WEEK, customers.tenure / WEEK, horizon / WEEK
+    )
+    orders = customers.orders + PRIOR_PURCHASES * model["orders_a_purchase"]
+    outlook = {"churn": churn, "orders": purchases * orders / (customers.purchases + PRIOR_PURCHASES)}
+    if model["spend"]:
+        outlook["spend"] = purchases * bgnbd.purchase_value(model["spend"], customers.purchases, customers.spend)
+    return outlook
