@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from analytics.cli import output
-from analytics.cli.options import Command, combined, db_option, dry_run_option, json_option
+from analytics.cli.options import Command, Decorator, combined, db_option, dry_run_option, json_option
 from analytics.errors import AnalyticsError
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def load() -> None:
     """
 
 
-def _load_options(default: str) -> Any:
+def _load_options(default: str) -> Decorator:
     database = click.option("--db", metavar="FILE", default=default, show_default=True, help="The SQLite file to make.")
     return combined(database, config_option, dry_run_option, json_option)
 

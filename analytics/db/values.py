@@ -10,9 +10,10 @@ TIME = pl.Datetime("us")
 BLANKS = ["", "null", "none", "nan", "n/a", "na", "nat", "\\n"]
 NO_TIME = r"(?i)^([+-]?infinity|0000-.*|\d{4}-00-.*|\d{4}-\d\d-00.*|.* BC|\d{5,}-\d\d-\d\d.*)$"
 ISO_TIME = (
-    r"(?i)^(?P<year>\d{4})[-/.]?(?P<month>\d\d?)[-/.]?(?P<day>\d\d?)"
-    r"(?:[T\s]+(?P<hour>\d\d?):?(?P<minute>\d\d)?:?(?P<second>\d\d)?(?:[.,](?P<fraction>\d+))?)?"
-    r"\s*(?:Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?(?::\d\d)?)?(?: UTC)?$"
+    r"(?i)^(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
+    r"(?:[T\s]+(?P<hour>\d\d?):?(?P<minute>\d\d)?:?(?P<second>\d\d)?(?:[.,](?P<fraction>\d+))?"
+    r"\s*(?P<half>[AP]M)?)?"
+    r"\s*(?:Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?(?::\d\d)?(?: [A-Z]{3,5})?)?$"
 )
 DAY_AND_MONTH = r"^(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4})(?P<clock>(?:[T ,].*)?)$"
 DECIMAL_POINT = r"^[+-]?(([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?|[\d.]+[eE][+-]?\d+)$"
@@ -146,15 +147,17 @@ def times(column: pl.Series, where: str) -> pl.Series:
 def _spelled_times(column: pl.Series, where: str) -> pl.Series:
     column = _blank_to_null(column)
     number = column.cast(pl.Float64, strict=False)
-    parts = _year_first(column, where).str.extract_groups(ISO_TIME).struct.unnest()
+    dashed = _year_first(column, where).str.replace(r"^(\d{4})(\d\d)(\d\d)([T ])", "${1}-${2}-${3}${4}")
+    parts = dashed.str.extract_groups(ISO_TIME).struct.unnest()
 
     def whole(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64).fill_null(0)
 
     day = pl.concat_str("year", "month", "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
     offset = (whole("zone_hours") * 60 + whole("zone_minutes")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    afternoon = pl.col("half").str.to_uppercase() == "PM"
     clock = pl.duration(
-        hours=whole("hour"),
+        hours=(whole("hour") % 12 + 12 * afternoon.cast(pl.Int64)).fill_null(whole("hour")),
         minutes=whole("minute") - offset,
         seconds=whole("second"),
         microseconds=pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0),
@@ -194,7 +197,7 @@ def _numeric_times(column: pl.Series, where: str) -> pl.Series:
         .when(value.is_between(1e14, 1e16))
         .then(value)
         .when(value.is_between(1e17, 9e18))
-        .then(value / 1e3)
+        .then((value / 1e6).round() * 1e3)  # A float holds no more than the milliseconds.
     )
     moment = microseconds.round().cast(pl.Int64).cast(TIME)
     if column.is_between(19e6, 23e6).any() or column.is_between(19e12, 23e12).any():

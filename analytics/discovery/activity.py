@@ -46,7 +46,9 @@ def has_items(table: Table) -> bool:
 
 
 def has_times(table: Table) -> bool:
-    return any(each.kind == "time" or each.called("|".join((*v.OCCURRED, v.TIME_LIKE))) for each in table.columns)
+    return any(each.kind == "time" or each.named_like_a_time for each in table.columns) or bool(
+        table.named(*v.OCCURRED)
+    )
 
 
 def promise(table: Table) -> float:
@@ -80,7 +82,7 @@ def activities_alone(survey: Survey) -> list[Activity]:
 
 def unattached(survey: Survey, table: Table) -> Activity | None:
     owner = survey.samples.first(table, *v.PERSON_COLUMN)
-    return owner and Activity(table, owner)
+    return Activity(table, owner) if owner else None
 
 
 def _promising(survey: Survey) -> list[Table]:
@@ -107,7 +109,7 @@ def attach(survey: Survey, table: Table, people: Table) -> Activity | None:
     if any(link.target.table.called(f".*({v.PERSON})") for link in survey.links.parents(table)):
         return None
     link = survey.links.by_values(table, people)
-    return link and Activity(table, link.column, link)
+    return Activity(table, link.column, link) if link else None
 
 
 def owner_link(survey: Survey, table: Table, people: Table) -> Link | None:
@@ -201,11 +203,11 @@ def occurred(survey: Survey, table: Table) -> Column | None:
     """When a row happened. A well-named column of unreadable dates is kept, so that its error is seen."""
     samples = survey.samples
     named = table.named(*v.OCCURRED)
-    others = [each for each in table.columns if each.kind == "time" or each.called(v.TIME_LIKE)]
+    others = [each for each in table.columns if each.kind == "time" or each.named_like_a_time]
     dated = [each for each in named + others if not each.called(v.NOT_WHEN_IT_HAPPENED)]
     readable = next(filter(samples.holds_times, dated), None)
     for column in dated[: dated.index(readable)] if readable else dated:
         spelled = samples.filled(column)
-        if column.called(v.TIME_LIKE) and spelled.dtype == pl.String and spelled.str.contains(r"\d{4}|\d[/-]\d").any():
+        if column.named_like_a_time and spelled.dtype == pl.String and spelled.str.contains(r"\d{4}|\d[/-]\d").any():
             return column
     return readable

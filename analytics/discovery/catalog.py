@@ -81,6 +81,10 @@ class Column:
     def key(self) -> str:
         return names.squashed(self.name).removeprefix(self.table.column_prefix)
 
+    @property
+    def named_like_a_time(self) -> bool:
+        return self.called(vocabulary.TIME_LIKE) or names.words(self.name)[-1:] in (("at",), ("on",))
+
     def called(self, pattern: str) -> bool:
         """Whether the name fits, with or without its table's name in front."""
         bare = self.key.removeprefix(self.table.stem)
@@ -150,7 +154,9 @@ def read_catalog(db: Database, prefix: str) -> list[Table]:
 
     def find(schema: str, name: str, column: str | None) -> Column | None:
         table = tables.get((schema, name)) or folded.get((schema, name.lower()))
-        return table and (table.column(column) if column else table.primary_key)
+        if table is None:
+            return None
+        return table.column(column) if column else table.primary_key
 
     for schema, name, column, primary in unique:
         if column and (found := find(schema, name, column)):

@@ -42,7 +42,7 @@ def discover(db: Database, prefix: str = "analytics_", choices: Mapping[str, Any
             survey.guess("users", "There are no events", "no table of orders or activity points to the users")
     for choice in given.keys() & SUBJECTS.keys() - survey.used_choices:
         raise AnalyticsError(
-            f"--{choice.replace('_', '-')} has nothing to apply to: no {SUBJECTS[choice]} column was found. Leave it out."
+            f"--{choice.replace('_', '-')} has no effect: no {SUBJECTS[choice]} column was found. Leave it out."
         )
     return survey.found
 

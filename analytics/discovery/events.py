@@ -30,6 +30,9 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out")
     if activity.lines:
         states.keep_sound_rows(survey, select, detail)
+        if parent := samples.first(detail, "parentitemid"):
+            select.where(f"{select.ref(parent)} is null", f"with {parent} set")
+            survey.guess("events", f"Lines with a {parent.name} are left out", "they repeat the line above them")
     if when := _when(survey, select, activity, seen_states):
         columns["occurred_at"] = when
     if order := _order(survey, activity):

@@ -110,7 +110,7 @@ def _total_events(db: Database, found: Discovery, users: pl.Series, evidence: Ev
     )
     evidence.leave_out("events", int(guests.sum()), "with no user (guests)")
     evidence.leave_out("events", int((~guests).sum()), "of users who are not in [users]")
-    evidence.guest_share = guests.sum() / events.height if guests.any() else None
+    evidence.guest_share = int(guests.sum()) / events.height if guests.any() else None
     events = events.filter(known)
     orders = events["order_id"] if "order_id" in events else pl.repeat(None, events.height, eager=True)
     evidence.totals |= {"events": events.height, "orders": orders.drop_nulls().n_unique() + orders.null_count()}

@@ -28,7 +28,7 @@ def add_items(survey: Survey, events: Select, activity: Activity, link: Link | N
         select.columns["name"] = select.ref(name)
     elif translated := _translated_name(survey, select, key.table):
         select.columns["name"] = translated
-    elif name := survey.samples.label(key.table, *v.ITEM_NAME[2:], ".*name"):
+    elif name := survey.samples.label(key.table, *v.ITEM_NAME[2:], ".*name", "sku|model"):
         select.columns["name"] = select.ref(name)
     _add_categories(survey, select, key)
     if not select.grouped:

@@ -49,7 +49,7 @@ class Application:
     def owner(self) -> Column | None:
         """The events' column for the user."""
         table = self.events_table
-        return table and table.column(self.description["events"].get("owner", ""))
+        return table.column(self.description["events"].get("owner", "")) if table else None
 
     def _filled(self, fragment: str) -> str | None:
         if any(name not in self.tables for name in re.findall(r"\{(\w+)\}", fragment)):
@@ -70,13 +70,13 @@ class Application:
         return None
 
     def _expression(self, select: Select, fragments: str | list[str]) -> str | None:
-        return self._accepted(fragments, "select", f"from {select.tables}")
+        return self._accepted(_spelled_for(select, fragments), "select", f"from {select.tables}")
 
     def extend(self, select: Select, relation: str) -> None:
         """Add the joins, columns and conditions that the file gives for this relation."""
         part = self.description.get(relation, {})
         for fragments in part.get("joins", []):
-            choices = sorted(_alternatives(fragments), key=self._names_empty_table)
+            choices = sorted(_spelled_for(select, fragments), key=self._names_empty_table)
             select.joins += filter(None, [self._accepted(choices, f"select 1 from {select.tables}")])
         for name, fragments in part.get("columns", {}).items():
             if name not in select.columns and (expression := self._expression(select, fragments)):
@@ -84,7 +84,7 @@ class Application:
                 if relation == "users":
                     self.survey.guess(relation, f"Profile column {name} is where {self.name} keeps it")
         for why, fragments in part.get("keep", {}).items():
-            if test := self._accepted(fragments, f"select 1 from {select.tables} where"):
+            if test := self._accepted(_spelled_for(select, fragments), f"select 1 from {select.tables} where"):
                 select.where(test, why)
                 self.survey.guess(relation, f"{relation.capitalize()} {why} are left out", f"as {self.name} marks them")
 
@@ -114,6 +114,17 @@ class Application:
 
 def _alternatives(fragments: str | list[str]) -> list[str]:
     return [fragments] if isinstance(fragments, str) else fragments
+
+
+def _spelled_for(select: Select, fragments: str | list[str]) -> list[str]:
+    """Columns of the main table in the case that they have here, which PostgreSQL insists on."""
+    table, alias = next(iter(select.aliases.items()))
+
+    def spelled(reference: re.Match[str]) -> str:
+        column = table.column(reference[1]) if isinstance(table, Table) else None
+        return select.ref(column) if column else reference[0]
+
+    return [re.sub(rf"\b{alias}\.(\w+)", spelled, fragment) for fragment in _alternatives(fragments)]
 
 
 def recognise(survey: Survey) -> list[Application]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import takewhile
 
 import polars as pl
 
@@ -86,7 +87,11 @@ class Links:
         bare = thing or column.key
 
         def nearest(tables: list[Table]) -> list[Table]:
-            return sorted(tables, key=lambda each: (each.schema != own.schema, each.handicap, len(each.stem)))
+            def distance(table: Table) -> tuple[int, ...]:
+                kinship = sum(takewhile(bool, map(str.__eq__, table.stem, own.stem)))  # order_statuses for orders
+                return table.schema != own.schema, table.handicap, -kinship * (kinship > 3), len(table.stem)
+
+            return sorted(tables, key=distance)
 
         ending = nearest(self._by_ending.get(bare, []))
         found = [table for table in ending if table.stem == bare] + nearest(self._by_key.get(column.key, []))

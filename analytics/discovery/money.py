@@ -39,23 +39,36 @@ class Money:
     def amount(self) -> str | None:
         activity, samples = self.activity, self.survey.samples
         orders, detail = activity.table, activity.detail
-        for table in dict.fromkeys((orders, detail)):
-            if (activities.has_money(orders) or activities.has_money(detail)) and not self.survey.found.currency:
-                states.keep_one_currency(self.survey, self.select, table)
+        if activities.has_money(orders) or activities.has_money(detail):
+            self._keep_one_currency()
         total = samples.measure(orders, *v.ORDER_TOTAL)
         repeats = not activity.lines and self.order is not None and not samples.looks_unique(self.order)
-        whole_orders = total and not activity.lines and not repeats and total.called("(order|invoice|grand).*")
+        priced = samples.measure(orders, *v.PRICE) or (total and total.called(v.SUBTOTAL[0]))
+        whole_orders = total and not (activity.lines or repeats or priced)
         if not whole_orders and (own := self._line_amount(repeats)):
             if activity.lines and (header := samples.measure(orders, *v.SUBTOTAL) or total):
                 key = self.select.ref(activity.lines.target)
                 self.survey.found.order_total = (key, self._value(self.select, header), str(header))
             return own
         if total:
-            self._say(str(total), "the order's own total")
+            self._say(str(total), f"the order's own total{self._unit_note(total)}")
             repeated = activity.lines or (repeats and self._repeats_within_orders(total))
             value = self._value(self.select, total)
             return self._shared(value) if repeated else value
         return self._from_payments() or self._from_list_price() if activity.is_sale else None
+
+    def _keep_one_currency(self) -> None:
+        """The currency is on the order or its lines, or else on the store, account or product."""
+        survey, tables = self.survey, dict.fromkeys((self.activity.table, self.activity.detail))
+        if any(states.keep_one_currency(survey, self.select, table) for table in tables):
+            return
+        for link in (link for table in tables for link in survey.links.parents(table)):
+            holder = link.target.table
+            personal = link is self.activity.link or holder.called(f"{v.PLACE}|{v.STAFF}")
+            if not personal and survey.samples.first(holder, *v.CURRENCY) and survey.samples.is_unique(link.target):
+                self.select.join(link.column, link.target)
+                states.keep_one_currency(survey, self.select, holder)
+                return
 
     def _say(self, what: str, why: str) -> None:
         self.survey.guess("events", f"Money is {what}", why)
@@ -201,7 +214,11 @@ class Money:
         rows = pl.DataFrame({"order": self.survey.samples.of(self.order), "total": self.survey.samples.of(total)})
         orders = rows.drop_nulls().group_by("order").agg(lines=pl.len(), totals=pl.col("total").n_unique())
         several = orders.filter(pl.col("lines") > 1)
-        enough = 1 if total.called("(order|invoice|grand).*") else 2
+        enough = 1 if total.called("(order|invoice|grand).*") else 2 if total.called("total.*") else 10
+        if price := self.survey.samples.measure(total.table, *v.PRICE):
+            gaps = self._figures(total) - self._figures(price) * self._figures(self.quantity)
+            if (gaps.abs() < 0.011).all():
+                return False
         return several.height >= enough and (several["totals"] == 1).all() and not total.called("(line|row|item).*")
 
     def _shared(self, value: str) -> str:
@@ -226,7 +243,7 @@ class Money:
         tables = (each for each in survey.tables if each.called(v.PAYMENTS) and each is not activity.table)
         for table in sorted(tables, key=lambda each: (each.handicap, not each.called(".*payment"))):
             to_order = next(iter(survey.links.between(table, activity.table)), None)
-            payer = people and activities.owner_link(survey, table, people)
+            payer = activities.owner_link(survey, table, people) if people else None
             paid = survey.samples.measure(table, *v.ORDER_TOTAL, "value") if to_order or payer else None
             if paid:
                 return self._payments(paid, to_order, None if activity.through and to_order else payer)

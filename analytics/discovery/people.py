@@ -180,7 +180,7 @@ def _chosen_activity(survey: Survey, people: People, name: str) -> Activity | No
     if name.lower() == "none" and people.own_table:
         return None
     table, column = survey.table_and_column(name, "events")
-    found = Activity(table, column, column and survey.links.of(column)) if column else None
+    found = Activity(table, column, survey.links.of(column)) if column else None
     if not found:
         found = activities.attach(survey, table, people.table) if people.own_table else None
         found = found or activities.unattached(survey, table)

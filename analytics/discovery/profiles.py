@@ -61,7 +61,7 @@ def _describe(survey: Survey, select: Select, table: Table, own_table: bool = Tr
     if "first_name" not in have and "full_name" not in have:
         found["first_name"] = samples.label(table, *v.FIRST_NAME)
         if not found["first_name"]:
-            found["full_name"] = samples.label(table, *(v.FULL_NAME if own_table else v.FULL_NAME[:1]))
+            found["full_name"] = _full_name(survey, table, v.FULL_NAME if own_table else v.FULL_NAME[:1])
     found["gender"] = samples.label(table, *v.GENDER)
     found["ip"] = samples.first(table, *v.IP) or next(iter(table.named(*v.IP)), None)
     found["country"] = samples.label(table, *v.COUNTRY)
@@ -77,9 +77,20 @@ def _describe(survey: Survey, select: Select, table: Table, own_table: bool = Tr
     return new
 
 
+def _full_name(survey: Survey, table: Table, patterns: tuple[str, ...]) -> Column | None:
+    for column in table.named(*patterns, "username"):
+        seen = survey.samples.filled(column)
+        worded = seen.dtype == pl.String and survey.samples.numbers(column) is None
+        # A handle says nothing of a person's name, but some applications keep the real one in user_name.
+        if worded and (column.key != "username" or seen.str.contains(" ").sum() > len(seen) / 2):
+            return column
+    return None
+
+
 def _describe_from_relatives(survey: Survey, select: Select, table: Table) -> dict[str, Column]:
     """A profile or person row of their own, the country of their address, the address of their sessions."""
-    links, samples, sources = survey.links, survey.samples, {}
+    links, samples = survey.links, survey.samples
+    sources: dict[str, Column] = {}
     personal = ".*(person|profile|user|contact|detail)"
     if "first_name" not in select.columns and "full_name" not in select.columns:
         pairs = [(link.column, link.target) for link in links.parents(table)]
@@ -191,11 +202,11 @@ def _not_a_measure(survey: Survey, column: Column, figures: pl.Series) -> str | 
     two_valued = len(figures) > 0 and figures.is_in([0.0, 1.0]).all()
     if column.kind == "boolean" or parts[0] in ("is", "has") or (two_valued and not tally):
         return "flags"
-    if column.called(v.TIME_LIKE) and survey.samples.holds_times(column):
+    epoch = len(figures) > 0 and (figures.is_between(9e8, 2.2e9) | figures.is_between(9e11, 2.2e12)).all()
+    if not tally and (epoch or (column.named_like_a_time and survey.samples.holds_times(column))):
         return "dates"
-    if tally:
-        return None
-    for kind, pattern in v.NOT_A_MEASURE.items():
-        if names.matches(pattern, parts[-1]) or (kind == "codes" and names.matches(pattern, column.key)):
-            return kind
-    return None
+    if column.called(v.BOOKKEEPING):
+        return "codes"
+    last = next((word for word in reversed(parts) if not word.isdigit()), "")
+    kinds = (kind for kind, pattern in v.NOT_A_MEASURE.items() if names.matches(pattern, last))
+    return None if tally else next(kinds, None)

@@ -156,9 +156,12 @@ class Select:
         compare = self.sql.comparable
         return f"{compare(other_ref or self.ref(other), other, one)} = {compare(self.ref(one), one, other)}"
 
+    def join_clause(self, known: Column, new: Column, kind: str = "left join") -> str:
+        return f"{kind} {self.sql.table(new.table)} {self.alias(new.table)} on {self.equal(known, new)}"
+
     def join(self, known: Column, new: Column, kind: str = "left join") -> None:
         if new.table not in self.aliases:
-            self.joins.append(f"{kind} {self.sql.table(new.table)} {self.alias(new.table)} on {self.equal(known, new)}")
+            self.joins.append(self.join_clause(known, new, kind))
 
     def join_summary(self, name: str, summary: "Select", keys: dict[str, tuple[Column, Column]]) -> str:
         """Join `summary` grouped by `keys`, each a column of ours and one of its own. Gives its alias."""

@@ -105,10 +105,7 @@ def _labelled(survey: Survey, select: Select, column: Column, *labels: str) -> t
     label = link and survey.samples.label(link.target.table, *labels)
     if link and label and survey.samples.numbers(column) is not None and survey.samples.is_unique(link.target):
         select.join(column, link.target)
-        alone.aliases[label.table] = select.alias(label.table)
-        alone.joins.append(
-            f"left join {survey.sql.table(label.table)} {select.alias(label.table)} on {select.equal(column, link.target)}"
-        )
+        alone.joins.append(select.join_clause(column, link.target))
         return alone.tables, select.ref(label)
     return alone.tables, select.ref(column)
 
@@ -126,6 +123,17 @@ def _state_column(survey: Survey, table: Table, *patterns: str) -> Column | None
     return None
 
 
+def _credit_states(survey: Survey, state: Column) -> dict[str, bool]:
+    """A refund that is a negative row of its own must count, or the sale that it undoes would stand."""
+    money = survey.samples.measure(state.table, *v.QUANTITY, *v.ORDER_TOTAL, *v.LINE_TOTAL)
+    figures = survey.samples.numbers(money) if money else None
+    if figures is None:
+        return {}
+    seen = survey.samples.of(state)
+    refunds = (each for each in seen.unique() if names.matches(v.REFUNDING, names.squashed(str(each))))
+    return {each: True for each in refunds if (figures.filter(seen == each) < 0).all()}
+
+
 def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
     """Leave out carts and cancellations. Gives the states that the orders can be in."""
     states: list[Any] = []
@@ -133,7 +141,13 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
     if main:
         source, expression = _labelled(survey, select, main, "name|label|title|.*status.*|state|code|description")
         of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE[0])
-        states = count_states(survey, select, str(main), source, expression, of_payments=of_payments)
+        credits = _credit_states(survey, main)
+        states = count_states(survey, select, str(main), source, expression, credits, of_payments)
+    else:
+        for flag in filter(survey.is_flag_or_date, orders.named(v.WENT_THROUGH)):
+            if survey.samples.has_values(flag):
+                select.where(survey.flag_tests(select, flag)[0], f"without {flag} set")
+                survey.guess("events", f"Rows of {orders} without {flag.name} set are left out", "they are no sales")
     if (payment := _state_column(survey, orders, *v.PAYMENT_STATE)) and payment is not main:
         drop_unsold(survey, select, payment, of_payments=False, spare="unpaid|notpaid|.*pending.*|awaiting.*")
     if flags := survey.leave_out_flagged(select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):

@@ -6,7 +6,7 @@ SECRET = (
     r".*(passw|pwd|passhash|passphrase|passcode|token|secret|salt|digest|credential|cvv|cardnumber|creditcard"
     r"|(api|access|private|public|auth|activation|session|licen[cs]e|encryption|secure|reset|ssh|signing"
     r"|recovery|stream|otp)key|(verification|confirmation|reset|recovery|backup|security|auth)code).*"
-    r"|(user)?pass|otp.*|.*totp.*|pin(code)?|ssn|hash"
+    r"|(user)?pass|otp.*|.*totp.*|pin(code)?|ssn|hash|key"
 )
 
 # People
@@ -51,13 +51,15 @@ SIGNED_UP = (
 )
 EMAIL = (".*email(address)?",)
 PLACE = ".*(address|city|country|countryregion|nation|province|state|region|location)"
+#: These match the last word of a name.
 NOT_A_MEASURE = {
-    "keys": r".*(?<!pa)(?<!val)(?<!b)id|id(?!le|ea).*|.*(key|uuid|guid|edby)|index|unnamed\d*|row(num|number)?",
-    "codes": r".*(code|zip|postal|phone|mobile|fax|number|latitude|longitude|version|offset|timezone|prefix"
-    r"|failedattempt|checksum|ipaddress).*(?<!count)|lat|lng|lon|tel|.*ip(?<!ship)(?<!trip)(?<!tip)|.*no",
-    "enums": r".*(status|state|type|kind|role|gender|sex|category|group|segment|tier|plan|locale|language"
-    r"|country|region|source|channel|occupation|permission|mask|enum|flag)",
+    "keys": r"(?!.*(paid|valid|bid|droid|quid|grid|brid|kid|hockey|whiskey|turkey)$).*(id|key)|.*edby|by|index|idx",
+    "codes": r".*(code|zip|phone|number|latitude|longitude|version|offset|timezone|prefix|checksum)|lat|lng|lon|tel"
+    r"|postal|mobile|fax|ip|address|(account|customer|phone|member|serial)?no|nr",
+    "enums": r".*(status|type|category)|state|kind|role|gender|sex|group|segment|tier|plan|locale|language|country"
+    r"|region|source|channel|occupation|permission|mask|enum|flag",
 }
+BOOKKEEPING = r"failed(login)?attempt(count)?|unnamed\d*|row(num)?"
 
 # Rows that do not count
 DELETED = f"(is|date)?(soft)?(deleted|delete|discarded|removed|erased|anonymi[sz]ed){WHEN}(flag)?"
@@ -70,7 +72,8 @@ STAFF_ROLE = (
 )
 GUEST = r"(guest|anonymous|anon|walkin|cash)(customer|user|checkout|sale|account)?"
 GUEST_IDS = ("", "0", "0.0", "-1", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "na")
-CALLED_OFF = f"(is|date)?(cancell?ed|voided|void|test|draft){WHEN}"
+CALLED_OFF = f"(is|date)?(cancell?ed|voided|void|test|draft|refunded){WHEN}"
+WENT_THROUGH = "(is)?(paid|completed?|ordered|placed|valid|checkedout|success|successful)"
 COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tmp|temp|backup|bak|archive|copy)\d*"
 
 # Activity: how surely each name means that something was bought, or done.
@@ -128,8 +131,9 @@ QUANTITY = (
 )
 PRICE = (
     f"(net|sale|selling|sold|paid|purchase|final)(unit)?price{UNIT}|(unit)?price(net|paid|excltax|at.*){UNIT}",
-    f"(unit|item)price{UNIT}|price(each|perunit|unit){UNIT}|unit(amount|cost){UNIT}",
+    f"(unit|item)price{UNIT}|price(each|perunit|unit){UNIT}|unitamount{UNIT}",
     f"(product)?price{UNIT}|precio|preco|prix|preis",
+    f"unitcost{UNIT}|rate",
 )
 LINE_TOTAL = (
     f"(line)?net(amount|total|revenue|sale|value){UNIT}|totalnet{UNIT}",
