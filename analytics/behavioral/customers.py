@@ -40,7 +40,7 @@ class Days:
         sums = (np.add.reduceat(values[in_order], firsts, dtype=float) for values in (opens_order, bought, amount))
         return cls(user[in_order][firsts], age[in_order][firsts], *sums)
 
-    def where(self, keep: Array) -> "Days":
+    def where(self, keep: Array | slice) -> "Days":
         return Days(*(getattr(self, column.name)[keep] for column in fields(self)))
 
     def rewound(self, days: int) -> "Days":
@@ -85,6 +85,10 @@ class Customers:
     def total(self, values: Array) -> Array:
         """Each customer's sum of a value for every row of `days`."""
         return self.days.sums(values, self.users)
+
+    def per_purchase(self, combine: np.ufunc, values: Array) -> Array:
+        """For each customer, a value for every row of `bought`, combined."""
+        return np.asarray(combine.reduceat(values, self.first))
 
     @cached_property
     def orders(self) -> Array:

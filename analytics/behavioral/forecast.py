@@ -1,57 +1,158 @@
 """The forecast analysis: each customer's chance of not ordering, and their orders and spend ahead."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
-from analytics.backtest import Comparison
-from analytics.behavioral import outlook
+from analytics.backtest import FEWEST_JUDGED, Comparison, auc, comparison
+from analytics.behavioral import blend, outlook
 from analytics.behavioral.customers import Customers, Days
 from analytics.behavioral.judging import compare_chances
-from analytics.compute import one_thread
-from analytics.dataset import Dataset, Frames, Scored, State, Summary
+from analytics.behavioral.outlook import Outlook
+from analytics.behavioral.reasons import reasons
+from analytics.compute import blocks, one_thread, side_by_side
+from analytics.dataset import Array, Dataset, Frames, Scored, State, Summary
 from analytics.errors import NotPossible
 from analytics.settings import Forecast
-from analytics.wording import counted
+from analytics.wording import counted, listed
 
-MOST_USERS, MOST_EVENTS = 50_000, 3_000_000
+BASELINE, BLEND = "BG/NBD", "blend"
+MOST_USERS, MOST_EVENTS = 40_000, 3_000_000
+SCORED_USERS = 50_000
 HORIZONS = (7, 14, 30, 60, 90, 180, 365)
-#: The default horizon is about as long as this share of the gaps between purchases, or longer.
+#: The default horizon is near the length that this share of the gaps between purchases stay within.
 GAPS_COVERED = 0.9
 SHORTEST_HISTORY = 14
-#: Chances, orders and money are written in steps of one in so many.
-STEPS = {"churn": 10_000, "orders": 10_000, "spend": 10_000}
+#: Figures are written in steps of one in so many, and a chance never as 0 or 1.
+STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The customers as they stood one horizon ago, and what they then did."""
+
+    customers: Customers
+    happened: Outlook
+    horizon: int
+
+    @classmethod
+    def of(cls, days: Days, horizon: int) -> "Trial":
+        customers = Customers(days.rewound(horizon))
+        if len(customers) < FEWEST_JUDGED:
+            raise NotPossible(
+                f"Too little history to test a forecast: {counted(len(customers), 'customer')} had ordered "
+                f"{counted(horizon, 'day')} ago, and {FEWEST_JUDGED} are needed. Try a shorter horizon."
+            )
+        return cls(customers, days.outcome(customers.users, horizon, horizon), horizon)
 
 
 def fit(data: Dataset, settings: Forecast) -> State:
-    days = _days(data)
-    customers = Customers(days)
-    with one_thread():
-        classic = outlook.fit(customers)
-    horizon = settings.horizon or _default_horizon(customers)
-    return {
-        "model": "BG/NBD",
-        "classic": classic,
-        "horizon": horizon,
-        "amounts": "amount" in data.events,
-        "validation": [],
-        "notes": [],
-    }
+    customers = _customers(data)
+    return fit_customers(customers, settings.horizon) | {"amounts": "amount" in data.events}
 
 
-def _days(data: Dataset) -> Days:
+def _customers(data: Dataset) -> Customers:
+    """A bounded sample of the buyers."""
     if data.purchases.is_empty():
         raise NotPossible("There are no orders to forecast from. Check the [events] query.")
     if not data.dated:
         raise NotPossible("A forecast needs to know when orders were placed. Select occurred_at in [events].")
-    buyers = np.bincount(data.orders["user"].to_numpy(), minlength=data.users.height) > 0
-    return Days.of(data.only(buyers).at_most(MOST_USERS, MOST_EVENTS))
+    buyers = np.bincount(data.purchases["user"].to_numpy(), minlength=data.users.height) > 0
+    return Customers(Days.of(data.only(buyers).at_most(MOST_USERS, MOST_EVENTS)))
+
+
+def fit_customers(customers: Customers, horizon: int | None) -> State:
+    history = customers.days.length
+    if history < SHORTEST_HISTORY:
+        raise NotPossible(
+            f"Too little history: the orders cover {counted(history, 'day')}, and a forecast needs "
+            f"{SHORTEST_HISTORY}. Try again later."
+        )
+    if horizon and horizon > 2 * history:
+        raise NotPossible(
+            f"Too little history: {counted(history, 'day')} of orders say little about the next {horizon}. "
+            f"Use a --horizon of {2 * history} or less."
+        )
+    with one_thread():
+        classic = outlook.fit(customers)
+        horizon = horizon or _default_horizon(customers)
+        state: State = {"model": BASELINE, "classic": classic, "horizon": horizon, "validation": []}
+        try:
+            state["validation"] = _validation(customers.days, horizon)
+            chosen = _proven(state["validation"])
+            if not chosen:
+                return state | {"notes": ["Used BG/NBD alone: the blend did not clearly beat it on held-back days."]}
+            learned = blend.fit(classic, customers, horizon)
+        except NotPossible:
+            return state | {"notes": ["Used BG/NBD alone: there is too little history to learn and test a blend."]}
+    others = [target for target in learned["corrections"] if target not in chosen]
+    learned["corrections"] = {target: each for target, each in learned["corrections"].items() if target in chosen}
+    notes = [f"Used BG/NBD alone for {listed(others)}, where the blend did not beat it."] if others else []
+    return state | {"model": BLEND, "blend": learned, "notes": notes}
 
 
 def _default_horizon(customers: Customers) -> int:
-    """A round number of days that few gaps outlast, but short enough to leave history to test on."""
-    long_gap = np.quantile(customers.gaps[customers.gaps > 0], GAPS_COVERED)
+    """A round number of days that few gaps outlast, but short enough to leave history to learn from."""
+    gaps = customers.gaps[customers.gaps > 0]
+    long_gap = np.quantile(gaps, GAPS_COVERED) if len(gaps) else HORIZONS[0]
     allowed = [days for days in HORIZONS if days <= customers.days.length / 4] or [HORIZONS[0]]
     return min(allowed, key=lambda days: abs(np.log(days / long_gap)))
+
+
+def _validation(days: Days, horizon: int) -> list[Comparison]:
+    trial = Trial.of(days, horizon)
+    classic = outlook.fit(trial.customers)
+    learned = blend.fit(classic, trial.customers, horizon)
+    return judge({"model": BLEND, "classic": classic, "blend": learned, "horizon": horizon}, trial)
+
+
+def _proven(validation: list[Comparison]) -> list[str]:
+    """Where the blend clearly won and, if it did anywhere, also where it was merely ahead.
+
+    A few large customers decide the error in spend, so a gain there is seldom clear by itself.
+    """
+    clear = any(each["beats_baseline"] for each in validation)
+    return [each["target"] for each in validation if clear and each["difference"] < 0]
+
+
+def predict(state: State, customers: Customers) -> Outlook:
+    classic = outlook.predict(state["classic"], customers, state["horizon"])
+    return blend.predict(state["blend"], customers, classic, state["horizon"]) if "blend" in state else classic
+
+
+def judge(state: State, trial: Trial) -> list[Comparison]:
+    """Churn, orders and spend, beside BG/NBD and beside rules that need no model."""
+    customers, horizon, model = trial.customers, trial.horizon, state["model"]
+    outlooks = {BASELINE: outlook.predict(state["classic"], customers, horizon), model: predict(state, customers)}
+    ahead = counted(horizon, "day")
+    split = f"Fitted on what was known {ahead} before the end, judged on those days"
+    chances = {name: each["churn"] for name, each in outlooks.items()}
+    left = trial.happened["churn"]
+    churn = compare_chances(f"no order within {ahead}", split, left, customers.users, chances, model, BASELINE)
+    by_silence = auc(left, customers.silence)
+    churn["models"]["days since last order"] = {"AUC": by_silence and round(by_silence, 5), "Brier": None}
+    comparisons = [churn | {"target": "churn"}]
+    for target in ("orders", "spend"):
+        if target not in outlooks[model]:
+            continue
+        real, past = trial.happened[target], getattr(customers.days, target)
+        expected = {name: each[target] for name, each in outlooks.items()} | {
+            "past rate": customers.at_past_pace(getattr(customers, target), horizon),
+            f"last {ahead}": np.maximum(customers.total(past * (customers.days.age < horizon)), 0),
+        }
+        errors = {name: np.abs(given - real) for name, given in expected.items()}
+        figures = {
+            name: {
+                "MAE": errors[name].mean(),
+                "predicted / real total": given.sum() / real.sum() if real.any() else None,
+            }
+            for name, given in expected.items()
+        }
+        totals = {"predicted_total": round(float(expected[model].sum()), 2), "real_total": round(float(real.sum()), 2)}
+        task = f"{target} within {ahead}"
+        comparisons.append(comparison(task, split, figures, "MAE", errors, model, BASELINE, target=target, **totals))
+    return comparisons
 
 
 def suits(state: State, data: Dataset, settings: Forecast) -> bool:
@@ -59,88 +160,67 @@ def suits(state: State, data: Dataset, settings: Forecast) -> bool:
 
 
 def score(state: State, data: Dataset, settings: Forecast) -> Scored:
-    customers, horizon = Customers(Days.of(data)), state["horizon"]
-    ahead = outlook.predict(state["classic"], customers, horizon)
-    churn = ahead["churn"].round(4).clip(0.0001, 0.9999)
-    spend = ahead.get("spend", np.zeros(len(customers))).round(4)
-    rows = pl.DataFrame(
-        {
-            "user_id": data.users["id"].gather(customers.users),
-            "churn_probability": churn,
-            "expected_orders": ahead["orders"].round(4),
-            "expected_spend": spend if state["amounts"] else pl.repeat(None, len(spend), dtype=pl.Float64, eager=True),
-            "reason": _reasons(customers),
-        }
+    days = Days.of(data)
+
+    def for_block(users: slice) -> pl.DataFrame:
+        customers = Customers(days.where(slice(*np.searchsorted(days.user, [users.start, users.stop]))))
+        ahead = predict(state, customers)
+        spend = ahead.get("spend", np.zeros(len(customers)))
+        usual = customers.at_past_pace(customers.spend, state["horizon"]) * (customers.repeats > 0)
+        return pl.DataFrame(
+            {
+                "user": customers.users,
+                "churn": _steps(ahead["churn"]).clip(1, STEPS - 1),
+                "orders": _steps(ahead["orders"]),
+                "spend": _steps(spend),
+                "at_risk": _steps(np.maximum(usual - spend, 0)),
+                "reason": reasons(customers),
+            }
+        )
+
+    found = pl.concat(side_by_side(for_block, blocks(max(data.users.height, 1), SCORED_USERS), data.jobs))
+    churn, orders, spend = (found[name].to_numpy() / STEPS for name in ("churn", "orders", "spend"))
+    rows = found.select(
+        user_id=data.users["id"].gather(found["user"]),
+        churn_probability=churn,
+        expected_orders=orders,
+        expected_spend=spend if state["amounts"] else pl.repeat(None, pl.len(), dtype=pl.Float64),
+        reason="reason",
     )
-    pace = customers.at_past_pace(customers.spend, horizon) * (customers.repeats > 0)
-    tally = rows.select(
-        "churn_probability", "expected_orders", expected_spend=spend, spend_at_risk=np.maximum(pace - spend, 0).round(4)
+    tally = found.group_by(tenth=(pl.col("churn") * 10 // STEPS).cast(pl.Int32)).agg(
+        pl.len(), pl.col("churn", "orders", "spend", "at_risk").sum()
     )
-    tally = tally.group_by(tenth=(pl.col("churn_probability") * 10).cast(pl.Int32)).agg(pl.len(), pl.all().sum())
     return Scored({"forecasts": rows}, {"totals": tally})
 
 
-def _reasons(customers: Customers) -> pl.Series:
-    facts = pl.DataFrame(
-        {
-            "repeats": customers.repeats,
-            "orders": customers.orders.astype(np.int64),
-            "silence": customers.silence,
-            "gap": np.rint(customers.span / np.maximum(customers.repeats, 1)).astype(np.int64),
-        }
-    )
-
-    def days(count: str) -> pl.Expr:
-        return pl.when(pl.col(count) == 1).then(pl.lit("1 day")).otherwise(pl.format("{} days", count))
-
-    today = pl.col("silence") == 0
-    ago = pl.when(today).then(pl.lit("in the last day")).otherwise(pl.format("{} ago", days("silence")))
-    since = pl.when(today).then(pl.lit("ordered in the last day")).otherwise(pl.format("silent for {}", "silence"))
-    reason = (
-        pl.when(pl.col("orders") == 1)
-        .then(pl.format("ordered once, {}", ago))
-        .when(pl.col("repeats") == 0)
-        .then(pl.format("ordered on one day only, {}", ago))
-        .when(pl.col("repeats") == 1)
-        .then(pl.format("came back once, after {}; {}", days("gap"), since))
-        .when(pl.col("gap") == 1)
-        .then(
-            pl.format(
-                "usually orders daily; {}",
-                pl.when(today).then(since).otherwise(pl.format("silent for {}", days("silence"))),
-            )
-        )
-        .otherwise(pl.format("usually orders every {} days; {}", "gap", since))
-    )
-    return facts.select(reason).to_series()
+def _steps(values: Array) -> Array:
+    """Whole numbers add up alike however the users were cut into ranges."""
+    return np.asarray(np.rint(values * STEPS))
 
 
 def summarise(state: State, tallies: Frames) -> Summary:
     totals = tallies["totals"]
 
     def total(name: str) -> float:
-        return round(float(totals[name].sum()), 2)
+        return round(float(totals[name].sum()) / STEPS, 2)
 
+    parameters = state["classic"]["purchases"] | (state["classic"]["spend"] or {})
     figures = {
         "model": state["model"],
         "users": int(totals["len"].sum()),
         "horizon": state["horizon"],
-        "expected_churners": total("churn_probability"),
-        "expected_orders": total("expected_orders"),
-        "expected_spend": total("expected_spend") if state["amounts"] else None,
-        "spend_at_risk": total("spend_at_risk") if state["amounts"] else None,
+        "expected_churners": total("churn"),
+        "expected_orders": total("orders"),
+        "expected_spend": total("spend") if state["amounts"] else None,
+        "spend_at_risk": total("at_risk") if state["amounts"] else None,
         "churn_histogram": np.bincount(totals["tenth"], totals["len"], 10).astype(int).tolist(),
-        "parameters": state["classic"]["purchases"] | (state["classic"]["spend"] or {}),
+        "parameters": {name: float(f"{value:.6g}") for name, value in parameters.items()},
         "validation": state["validation"],
     }
     return Summary(figures, list(state["notes"]))
 
 
 def backtest(data: Dataset, settings: Forecast) -> list[Comparison]:
-    days = _days(data)
-    horizon = settings.horizon or _default_horizon(Customers(days))
-    past = Customers(days.rewound(horizon))
-    churn = outlook.predict(outlook.fit(past), past, horizon)["churn"]
-    happened = days.outcome(past.users, horizon, horizon)["churn"]
-    split = f"Judged on the last {counted(horizon, 'day')}"
-    return [compare_chances("churn", split, happened, past.users, {"BG/NBD": churn}, "BG/NBD", "BG/NBD")]
+    customers = _customers(data)
+    trial = Trial.of(customers.days, settings.horizon or _default_horizon(customers))
+    return judge(fit_customers(trial.customers, trial.horizon), trial)
