@@ -54,18 +54,21 @@ def has_times(table: Table) -> bool:
 def promise(table: Table) -> float:
     """How much a table looks like activity, from names alone."""
     named = name_score(table)
-    if not named or table.called(v.HOUSEKEEPING) or table.called(f"{v.STAFF}|.*({v.PERSON})"):
+    if not named or table.called(v.HOUSEKEEPING) or table.called(f".*({v.PERSON})"):
+        return 0
+    if table.called(v.STAFF) and not table.called(f"({v.PERSON}).+"):
         return 0
     signs = 2 * has_money(table) + 2 * has_items(table) + has_times(table)
-    if named == 1 and not (signs > 2 or has_items(table) or any(each.references for each in table.columns)):
-        return 0
-    return max(named + signs - table.handicap, 0.5) if signs or named > 1 else 0
+    pointers = sum(bool(each.references or names.referent(each.key)) for each in table.columns)
+    return max(named + signs - table.handicap, 0.5) if named > 1 or signs > 1 or pointers + signs > 1 else 0
 
 
 def activities_of(survey: Survey, people: Table) -> list[Activity]:
     """The tables that record what these people did, likeliest first."""
     found: list[Activity] = []
     for table in _promising(survey):
+        if (table.is_view or promise(table) < 3) and any(each.is_sale for each in found):
+            continue
         if table is not people and (activity := attach(survey, table, people)):
             found += filter(None, [_rated(survey, activity)])
         if len(found) == SHORTLIST:
@@ -103,7 +106,9 @@ def attach(survey: Survey, table: Table, people: Table) -> Activity | None:
         return None
     for step in survey.links.parents(table):
         middle = step.target.table
-        holder = middle.called(f".*({v.LOOSE_PERSON}|session|visit|subscription|membership|card|cart)")
+        holder = middle.called(
+            f".*({v.LOOSE_PERSON}|session|visit|subscription|membership|card|cart)|{v.BILLING_PROFILE}"
+        )
         if holder and (link := owner_link(survey, middle, people)) and survey.samples.is_unique(step.target):
             return Activity(table, link.column, link, through=step)
     if any(link.target.table.called(f".*({v.PERSON})") for link in survey.links.parents(table)):

@@ -1,5 +1,7 @@
 """The events query."""
 
+import re
+
 from analytics.discovery import activity as activities
 from analytics.discovery import items, money, names, states
 from analytics.discovery import vocabulary as v
@@ -24,6 +26,7 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
         _join_lines(survey, select, activity)
     owner = _owner(survey, select, people, activity)
     columns = {"user_id": select.ref(owner)}
+    _keep_owner_type(survey, select, people, activity.owner)
 
     seen_states = states.keep_sales(survey, select, table) if activity.is_sale else []
     if not activity.is_sale and (flags := survey.leave_out_flagged(select, table, v.DELETED)):
@@ -31,7 +34,7 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
     if activity.lines:
         states.keep_sound_rows(survey, select, detail)
         if parent := samples.first(detail, "parentitemid"):
-            select.where(f"{select.ref(parent)} is null", f"with {parent} set")
+            select.where(f"{select.ref(parent)} is null", f"with {parent} set", table=detail)
             survey.guess("events", f"Lines with a {parent.name} are left out", "they repeat the line above them")
     if when := _when(survey, select, activity, seen_states):
         columns["occurred_at"] = when
@@ -62,7 +65,8 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
 
 def keep_known_users(survey: Survey, select: Select, people: People, owner: Column) -> None:
     users, compare = survey.found.selects["users"], survey.sql.comparable
-    alone = Select(survey.sql, users.source, conditions=users.conditions)
+    on_relatives = any(each.table not in (None, people.table) for each in users.conditions)
+    alone = Select(survey.sql, users.source, joins=users.joins * on_relatives, conditions=users.conditions)
     known = alone.text({"id": compare(users.ref(people.identity), people.identity, owner)})
     member = compare(select.columns["user_id"], owner, people.identity)
     known = known.replace("\nfrom ", " from ", 1).replace("\nwhere ", " where ", 1)
@@ -108,6 +112,16 @@ def _owner(survey: Survey, select: Select, people: People, activity: Activity) -
         )
     select.join(link.column, link.target)
     return people.identity
+
+
+def _keep_owner_type(survey: Survey, select: Select, people: People, owner: Column) -> None:
+    """owner_id beside owner_type may be a team's id, which is some user's too."""
+    kind = survey.samples.label(owner.table, f"{re.escape(owner.key.removesuffix('id'))}type")
+    kinds = survey.samples.distinct(kind, 50) if kind and people.own_table and kind.table is not people.table else []
+    ours = sorted(each for each in kinds if each and names.words(each)[-1:] == names.words(people.table.name)[-1:])
+    if kind and ours:
+        select.where(survey.sql.among(select.ref(kind), ours), f"with another {kind}")
+        survey.guess("events", f"Only rows whose {kind.name} is {' or '.join(ours)} belong to users")
 
 
 def _when(survey: Survey, select: Select, activity: Activity, seen_states: list[object]) -> str | None:

@@ -102,7 +102,10 @@ class Discovery:
     def require_settled(self) -> None:
         if self.open_choices:
             listed = "\n".join(f"- {choice}" for choice in self.open_choices)
-            raise AnalyticsError(f"The database can be read in more than one way.\n{listed}")
+            raise AnalyticsError(
+                f"The database can be read in more than one way.\n{listed}\n"
+                "Give init your --db and all the answers at once, or write the queries in analytics.toml."
+            )
 
 
 class Survey:
@@ -157,5 +160,5 @@ class Survey:
         """Keep only rows where no such flag or date is set. Gives the names of those columns."""
         flags = [column for column in table.named(pattern) if self.is_flag_or_date(column)]
         for column in flags:
-            select.where(self.flag_tests(select, column)[1], f"with {column} set")
+            select.where(self.flag_tests(select, column)[1], f"with {column} set", table=table)
         return [column.name for column in flags]

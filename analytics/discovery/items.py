@@ -1,5 +1,6 @@
 """The items query: from a variant or a stock copy up to the product, and on to its category."""
 
+from analytics.discovery import names
 from analytics.discovery import vocabulary as v
 from analytics.discovery.activity import Activity
 from analytics.discovery.catalog import Column, Table
@@ -158,6 +159,11 @@ def _add_availability(survey: Survey, select: Select, table: Table) -> None:
     ]
     tests = [survey.flag_tests(select, each)[1] for each in withdrawn]
     tests += [survey.flag_tests(select, each)[0] for each in on_offer]
+    if state := survey.samples.label(table, "status|state"):
+        seen = survey.samples.distinct(state, 50)
+        if gone := sorted(each for each in seen if names.matches(v.WITHDRAWN_STATE, names.squashed(str(each)))):
+            tests.append(survey.sql.outside(select.ref(state), gone))
+            on_offer.append(state)
     if tests:
         select.columns["available"] = f"({' and '.join(tests)})"
         survey.guess(

@@ -52,8 +52,15 @@ class Links:
         if table.primary_key:
             return table.primary_key
         own = [each for each in table.columns if (thing := names.referent(each.key)) and table.stem.endswith(thing)]
+        own = [each for each in own if not self._names_another(each)]
         own.sort(key=lambda each: not each.called(".*id|id.*"))
         return next(iter(table.named("id") + own + table.named("uuid|guid|uid|code|sku")), None)
+
+    def _names_another(self, column: Column) -> bool:
+        """film_category.category_id is the key of category, not its own."""
+        namesakes = self._by_ending.get(names.referent(column.key) or "", [])
+        table = column.table
+        return any(len(each.stem) < len(table.stem) and each.handicap <= table.handicap for each in namesakes)
 
     def parents(self, table: Table) -> list[Link]:
         return [link for column in table.columns if (link := self.of(column))]

@@ -9,7 +9,7 @@ from analytics.discovery import activity as activities
 from analytics.discovery import names, states
 from analytics.discovery import vocabulary as v
 from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
+from analytics.discovery.catalog import Column
 from analytics.discovery.findings import Survey
 from analytics.discovery.links import Link
 from analytics.discovery.sql import Select
@@ -49,11 +49,11 @@ class Money:
             if activity.lines and (header := samples.measure(orders, *v.SUBTOTAL) or total):
                 key = self.select.ref(activity.lines.target)
                 self.survey.found.order_total = (key, self._value(self.select, header), str(header))
-            return own
+            return self._less_order_discount(own)
         if total:
             self._say(str(total), f"the order's own total{self._unit_note(total)}")
             repeated = activity.lines or (repeats and self._repeats_within_orders(total))
-            value = self._value(self.select, total)
+            value = self._net(self.select, total)
             return self._shared(value) if repeated else value
         return self._from_payments() or self._from_list_price() if activity.is_sale else None
 
@@ -190,20 +190,25 @@ class Money:
         return likeliest
 
     def _borne_out(self, readings: dict[str, str]) -> str | None:
-        """The reading whose lines add up to the totals of the most sampled orders, if most do."""
+        header = self.survey.samples.measure(self.activity.table, *v.SUBTOTAL, *v.ORDER_TOTAL)
+        return self._adds_up({name: f"sum({reading})" for name, reading in readings.items()}, header)
+
+    def _adds_up(self, readings: dict[str, str], header: Column | None) -> str | None:
+        """The sum over an order's lines that equals `header` in the most sampled orders, if it does in most."""
         lines, samples, select = self.activity.lines, self.survey.samples, self.select
-        header = lines and samples.measure(self.activity.table, *v.SUBTOTAL, *v.ORDER_TOTAL)
         if not lines or not header:
             return None
         keys = samples.filled(lines.column).unique(maintain_order=True)
         keys = values.whole_if_possible(keys).gather_every(len(keys) // CHECKED_ORDERS + 1)
-        sums = ", ".join(f"sum({reading})" for reading in readings.values())
+        sums = ", ".join(readings.values())
         rows = self.survey.db.execute(
             f"select max({self._value(select, header)}), {sums} from {select.tables} "
             f"where {select.ref(lines.column)} in {self.survey.sql.listed(keys)} group by {select.ref(lines.column)}"
         )
         # Orders on which all readings agree say nothing.
-        telling = [[float(each) for each in row] for row in rows if None not in row and len(set(row[1:])) > 1]
+        telling = [
+            [float(each) for each in row] for row in rows if None not in row and max(row[1:]) - min(row[1:]) > 0.02
+        ]
         hits = {name: sum(abs(row[place] - row[0]) < 0.02 for row in telling) for place, name in enumerate(readings, 1)}
         best = max(hits, key=hits.__getitem__)
         return best if hits[best] > len(telling) / 2 else None
@@ -221,15 +226,56 @@ class Money:
                 return False
         return several.height >= enough and (several["totals"] == 1).all() and not total.called("(line|row|item).*")
 
+    def _per_order(self, name: str, columns: dict[str, str], order: Column, of_line: Column) -> str:
+        """Join figures for each order, over the lines that count. Gives their alias."""
+        lines = Select.of(self.survey.sql, of_line.table, self.select.alias(of_line.table))
+        if self.activity.lines:
+            lines.conditions = [each for each in self.select.conditions if each.table is of_line.table]
+            looked_up = f" = {self.select.alias(of_line.table)}."
+            lines.joins = [each for each in self.select.joins if looked_up in each and lines.conditions]
+        lines.columns = columns
+        return self.select.join_summary(name, lines, {"order_id": (order, of_line)})
+
+    def _less_order_discount(self, amount: str) -> str:
+        """Spread a discount on the whole order over its lines, if the orders' totals show that they lack it."""
+        orders, lines, samples = self.activity.table, self.activity.lines, self.survey.samples
+        discount = samples.measure(orders, *v.DISCOUNT)
+        if not lines or not discount or not self._figures(discount).abs().sum():
+            return amount
+        off = f"coalesce({self._value(self.select, discount)}, 0)"
+        charges = filter(None, (samples.measure(orders, *each) for each in (v.SHIPPING, v.TAX)))
+        extra = "".join(f" + max(coalesce({self._value(self.select, each)}, 0))" for each in charges)
+        rate = f"coalesce({self.survey.number(self.select, discount)}, 0)"
+        totals = {
+            "none": f"sum({amount}){extra}",
+            "amount": f"sum({amount}) - max(abs({off})){extra}",
+            "percent": f"sum({amount}) * (1 - max({rate}) / 100.0){extra}",
+            "fraction": f"sum({amount}) * (1 - max({rate})){extra}",
+        }
+        kind = self._adds_up(totals, samples.measure(orders, *v.ORDER_TOTAL))
+        if kind is None:
+            self.survey.guess("events", f"{discount} is not taken off the lines", "no order total shows how")
+        if kind in (None, "none"):
+            return amount
+        self.survey.guess("events", f"{discount} is spread over the order's lines", "the orders' totals bear it out")
+        if kind != "amount":
+            return f"({amount}) * (1 - {rate}{' / 100.0' * (kind == 'percent')})"
+        alias = self._per_order("line sums", {"amount": f"sum({amount})"}, lines.target, lines.column)
+        return f"({amount}) * (1 - coalesce({self.survey.sql.decimal(f'abs({off})')} / nullif({alias}.amount, 0), 0))"
+
+    def _net(self, select: Select, paid: Column) -> str:
+        refunded = self.survey.samples.measure(paid.table, *v.REFUNDED)
+        if refunded is None:
+            return self._value(select, paid)
+        self.survey.guess("events", f"{refunded} is subtracted")
+        back = f"coalesce({self.survey.number(select, refunded)}, 0)"
+        return f"({self.survey.number(select, paid)} - {back}){' / 100.0' * self._in_cents(paid)}"
+
     def _shared(self, value: str) -> str:
         lines = self.activity.lines
         ours, theirs = (lines.target, lines.column) if lines else (self.order, self.order)
         assert ours and theirs
-        sizes = Select.of(self.survey.sql, theirs.table, self.select.alias(theirs.table))
-        own = f"whose {theirs.table}.", f"with {theirs.table}."
-        sizes.conditions = [each for each in self.select.conditions if lines and each.why.startswith(own)]
-        sizes.columns["line_count"] = "count(*)"
-        alias = self.select.join_summary("line counts", sizes, {"order_id": (ours, theirs)})
+        alias = self._per_order("line counts", {"line_count": "count(*)"}, ours, theirs)
         if lines:  # An order without lines still has its money.
             inner = f"join {self.survey.sql.table(theirs.table)} "
             self.select.joins = [f"left {each}" if each.startswith(inner) else each for each in self.select.joins]
@@ -255,7 +301,7 @@ class Money:
         states.keep_sound_rows(survey, payments, table, of_payments=True)
         if not states.keep_one_currency(survey, payments, table):
             states.keep_one_currency(survey, self.select, self.activity.table)
-        value = self._value(payments, paid)
+        value = self._net(payments, paid)
         self._say(str(paid), f"{self.activity.table} has none; each payment counts once{self._unit_note(paid)}")
         keys = {"order_id": (to_order.target, to_order.column)} if to_order else {}
         if payer:
@@ -283,14 +329,24 @@ class Money:
         survey.guess("events", f"A payment that matches no row of {orders} is an event of its own")
 
     def _from_list_price(self) -> str | None:
-        samples = self.survey.samples
-        catalogue: Table | None = self.item.target.table if self.item else None
-        price = catalogue and samples.measure(catalogue, *v.PRICE, f"(list|retail|base)price{v.UNIT}")
-        if not self.item or not catalogue or not price or not samples.is_unique(self.item.target):
+        if not self.item or self.activity.table.called(v.LENDING):
             return None
-        self.select.join(self.item.column, self.item.target)
-        if not states.keep_one_currency(self.survey, self.select, catalogue):
-            states.keep_one_currency(self.survey, self.select, self.activity.table)
+        samples = self.survey.samples
+        above = (
+            link
+            for link in self.survey.links.parents(self.item.target.table)
+            if link.target.table.called(f".*({v.PRODUCT})")
+        )
+        for link in (self.item, *above):
+            price = samples.measure(link.target.table, *v.PRICE[:3], f"(list|retail|base)price{v.UNIT}")
+            if price and samples.is_unique(link.target) and samples.is_unique(self.item.target):
+                break
+        else:
+            return None
+        for step in (self.item, link):
+            self.select.join(step.column, step.target)
+        if not states.keep_one_currency(self.survey, self.select, price.table):
+            self._keep_one_currency()
         times = f" * {self.survey.number(self.select, self.quantity)}" if self.quantity else ""
         what = f"{price} × {self.quantity.name}" if self.quantity else str(price)
         self._say(f"{what}, at today's list prices", f"no price paid is recorded{self._unit_note(price)}")

@@ -5,6 +5,8 @@ import unicodedata
 from functools import cache
 
 IRREGULAR = {"people": "person", "movies": "movie", "series": "series", "statuses": "status", "skus": "sku"}
+ABBREVIATIONS = {"ord": "order", "hdr": "header", "dtl": "detail", "mstr": "master", "cust": "customer", "cd": "code"}
+ABBREVIATIONS |= {"prc": "price", "amt": "amount", "stat": "status", "prod": "product", "trans": "transaction"}
 #: Words of a table's name that say how it is stored, not what it holds.
 PACKAGING = {"tbl", "tb", "t", "dim", "fact", "fct", "table", "dataset", "data", "entity", "master", "header"}
 PACKAGING |= {"csv", "raw", "stg", "info", "flat"}
@@ -21,7 +23,7 @@ def singular(word: str) -> str:
 def words(name: str) -> tuple[str, ...]:
     plain = "".join(mark for mark in unicodedata.normalize("NFKD", name) if not unicodedata.combining(mark))
     spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", plain)
-    return tuple(singular(word) for word in re.findall(r"[^\W_]+", spaced.lower()))
+    return tuple(ABBREVIATIONS.get(word) or singular(word) for word in re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def squashed(name: str) -> str:

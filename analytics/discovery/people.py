@@ -45,7 +45,7 @@ class People:
 
 def likeness(table: Table) -> float:
     """How much a table looks like the application's users, from names alone."""
-    if table.called(v.STAFF):
+    if table.called(f"{v.STAFF}|{v.BILLING_PROFILE}"):
         return 0
     personal = bool(table.named(*v.FIRST_NAME)) + bool(table.named(*v.EMAIL)) + bool(table.secrets)
     personal += bool(table.named(*v.GENDER, "age|birthdate|dateofbirth|dob|username|lastname|surname"))
@@ -85,7 +85,7 @@ def find_people(survey: Survey) -> People:
     why = "its name" if best.score > 3 else "its columns"
     why += f", and {best.activities[0].table} points to it" if best.activities else ""
     if decoys := [str(table) for table in survey.tables if table.called(v.STAFF) and table.named(*v.FIRST_NAME)]:
-        why += f"; {listed(decoys[:4])} {'are' if len(decoys) > 1 else 'is'} not customers"
+        why += f"; {listed(decoys[:4])} {'hold' if len(decoys) > 1 else 'holds'} other people"
     survey.guess("users", f"Users are the rows of {best.table}", why)
     if others := [each for each in found if each is not best and _is_rival(survey, best, each)]:
         tables = " or ".join(str(each.table) for each in (best, *others))
@@ -112,7 +112,7 @@ def _is_rival(survey: Survey, best: People, other: People) -> bool:
         return False  # One row each: the same people.
     if other.standing == best.standing:
         return best.score - other.score < 2 or (best.standing == 3 and other.score >= WELL_NAMED)
-    return other.score >= WELL_NAMED > best.score
+    return other.score >= WELL_NAMED and other.score - best.score >= 3
 
 
 def _without_table(survey: Survey) -> People | None:

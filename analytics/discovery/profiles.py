@@ -102,6 +102,8 @@ def _describe_from_relatives(survey: Survey, select: Select, table: Table) -> di
             if fitting and named and samples.is_unique(theirs):
                 select.join(ours, theirs)
                 sources |= _describe(survey, select, other)
+                if flags := survey.leave_out_flagged(select, other, f"{v.DELETED}|{v.NOT_A_CUSTOMER}"):
+                    survey.guess("users", f"Users whose {other} has {' or '.join(flags)} set are left out")
                 break
     if "country" not in select.columns and (country := _country(survey, select, table, [])):
         select.columns["country"], sources["country"] = select.ref(country), country
@@ -184,7 +186,7 @@ def _add_features(survey: Survey, select: Select, people: People, used: set[Colu
             left_out["not all numbers"].append(column.name)
     if features:
         more = f" and {len(features) - 12} more" if len(features) > 12 else ""
-        survey.guess("users", f"Features: {', '.join(features[:12])}{more}", "they are numeric")
+        survey.guess("users", f"Features: {', '.join(features[:12])}{more}", "numeric, and no key, code, flag or enum")
     if left_out:
         kinds = "; ".join(f"{', '.join(columns)} ({kind})" for kind, columns in left_out.items())
         survey.guess("users", f"Not features: {kinds}")
@@ -198,7 +200,7 @@ def _not_a_measure(survey: Survey, column: Column, figures: pl.Series) -> str | 
     parts = names.words(column.name) or ("",)
     if column.references or column.unique or parts[-1] in ("id", "key") or parts[0] == "id":
         return "keys"
-    tally = column.called(".*((?<!ac)count|point|score|total|amount|spent|spend|balance)|(num|total).*")
+    tally = column.called(".*((?<!ac)count|point|score|total|amount|spent|spend|balance)|(num|total|lineof).*")
     two_valued = len(figures) > 0 and figures.is_in([0.0, 1.0]).all()
     if column.kind == "boolean" or parts[0] in ("is", "has") or (two_valued and not tally):
         return "flags"

@@ -118,6 +118,8 @@ class Condition:
     sql: str
     why: str
     rechecked: bool = False
+    #: The one table that it tests, where that matters to a query built from this one.
+    table: Table | None = None
 
 
 @dataclass
@@ -173,8 +175,8 @@ class Select:
         self.joins.append(f"left join (\n  {indented}\n) {alias} on {on}")
         return alias
 
-    def where(self, sql: str, why: str, *, rechecked: bool = False) -> None:
-        self.conditions.append(Condition(sql, why, rechecked))
+    def where(self, sql: str, why: str, *, rechecked: bool = False, table: Table | None = None) -> None:
+        self.conditions.append(Condition(sql, why, rechecked, table))
 
     @property
     def tables(self) -> str:

@@ -18,7 +18,7 @@ SOLD = (
     rf"(order|payment)?({PAID}|completed?|done|finished|closed|fulfill?ed|delivered|shipped|dispatched|sent"
     r"|processing|(being)?processed|inproc?g?r?ess|confirmed|approved|accepted|placed|ordered|invoiced|received|packed"
     r"|picked|pickedup|preparing|ready.*|intransit|outfordelivery|shipping|resolved|resumed|active|booked|sale|sold"
-    r"|checkedin|checkedout|unfulfilled|unshipped|notshipped|backordered|posted|ok|issued|submitted|authori[sz]ed"
+    r"|checkedin|checkedout|unfulfilled|unshipped|notshipped|backordered|posted|overdue|pagado|pago|entregado|entregue|enviado|ok|issued|submitted|authori[sz]ed"
     r"|partial(ly)?(shipped|fulfilled|delivered|refunded|returned)|(awaiting|pending)(shipment|fulfill?ment|pickup))"
 )
 #: Sales that are not yet shipped, unless there is a state for having paid.
@@ -142,6 +142,8 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
         source, expression = _labelled(survey, select, main, "name|label|title|.*status.*|state|code|description")
         of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE[0])
         credits = _credit_states(survey, main)
+        if orders.called(v.LENDING):  # What was lent is meant to come back.
+            credits |= {each: True for each in survey.samples.filled(main).unique() if str(each).lower() == "returned"}
         states = count_states(survey, select, str(main), source, expression, credits, of_payments)
     else:
         for flag in filter(survey.is_flag_or_date, orders.named(v.WENT_THROUGH)):
@@ -159,7 +161,11 @@ def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments
     """Leave out the deleted, cancelled and failed among lines or payments."""
     if flags := survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out", "they do not count")
-    if column := _state_column(survey, table, *v.STATE, *v.PAYMENT_STATE):
+    column = _state_column(survey, table, *v.STATE, *v.PAYMENT_STATE)
+    if column and of_payments and "states" not in survey.used_choices:
+        source, expression = _labelled(survey, select, column, "name|label|.*status.*|code")
+        count_states(survey, select, str(column), source, expression, _credit_states(survey, column), of_payments)
+    elif column:
         drop_unsold(survey, select, column, of_payments=of_payments)
 
 
@@ -170,7 +176,7 @@ def drop_unsold(survey: Survey, select: Select, column: Column, *, of_payments: 
     spared = spare if of_payments else f"{spare}|{WAITING}"
     dropped = [each for each in states if verdicts[each] is False and not names.matches(spared, names.squashed(each))]
     if dropped:
-        select.where(survey.sql.outside(expression, dropped), f"whose {column} is no sale")
+        select.where(survey.sql.outside(expression, dropped), f"whose {column} is no sale", table=column.table)
         survey.guess("events", f"{column} does not count if {_joined(dropped)}", "by what the words mean")
         counted = [state for state in states if state not in dropped]
         survey.found.tallies.append(Tally(str(column), source, expression, counted))

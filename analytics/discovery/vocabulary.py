@@ -68,7 +68,8 @@ NOT_A_CUSTOMER = (
 )
 ROLE = ("role|(user|account)(role|type)|type|kind",)
 STAFF_ROLE = (
-    "(role)?(super|site|sys)?(admin|administrator|staff|employee|moderator|support|bot|system|superuser)(user)?"
+    "(role)?(super|site|sys)?(admin|administrator|staff|employee|moderator|support|bot|system|superuser"
+    "|manager|cashier|driver|courier|instructor|teacher)(user)?"
 )
 GUEST = r"(guest|anonymous|anon|walkin|cash)(customer|user|checkout|sale|account)?"
 GUEST_IDS = ("", "0", "0.0", "-1", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "na")
@@ -77,7 +78,7 @@ WENT_THROUGH = "(is)?(paid|completed?|ordered|placed|valid|checkedout|success|su
 COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tmp|temp|backup|bak|archive|copy)\d*"
 
 # Activity: how surely each name means that something was bought, or done.
-LINES = r".*(item|line|detail|product|position|row|entry|content)"
+LINES = r".*(item|line|detail|product|position|positionen|row|entry|content)|(item|iten|line|detal|detail|ligne).*"
 ACTIVITY = (
     (r".*(purchaseorder|workorder|cart|wishlist|quote|draft|return|refund|payout).*", 0),
     (r".*(order|sale|purchase|pedido|commande|bestellung|bestellungen|venta)", 10),
@@ -99,6 +100,9 @@ NOT_LINES = (
     r".*(payment|refund|return|shipment|shipping|delivery|history|status|tax|review|note|comment|log|event"
     r"|coupon|discount|adjustment|fulfill?ment|creditmemo|cart|download).*"
 )
+LENDING = r".*(loan|rental|hire)"
+#: A payment processor's own record of a user.
+BILLING_PROFILE = r".*(pay|payment|stripe|billing|paddle|braintree)customer"
 PAYMENTS = r".*(payment|charge|transaction)"
 ORDER_COLUMN = (
     f"(sale)?(order|invoice|receipt|bill){ID}|id(order|invoice)|order|invoice",
@@ -107,7 +111,7 @@ ORDER_COLUMN = (
 )
 OCCURRED = (
     f"(date)?(order|ordered|orderpurchase|purchase|purchased|placed|invoice|sale|sold|transaction|txn|booking"
-    f"|booked|rental|rented|occurred|event|issued|checkout){WHEN}",
+    f"|booked|rental|rented|occurred|event|issued){WHEN}",
     f"(date)?(created|create|creation|inserted|added|add){WHEN}|{WHEN}|t|day",
     f"(date)?(completed|paid|payment|submitted|confirmed|started|start|rated|viewed|clicked|played){WHEN}",
 )
@@ -116,7 +120,10 @@ NOT_WHEN_IT_HAPPENED = r".*(updat|modif|delet|expir|birth|due|requir|cancel|retu
 TIME_LIKE = r".*(edat|edon|date|time|timestamp|ts|dt)|date.*"
 POSITION = ("addtocartorder|position|(order|invoice)?line(no|num|number)|sequence|seq|step",)
 SEQUENCE = ("ordernumber|ordersequence|sequence|seq|step|position",)
-STATE = ("(order|invoice|booking|sale|transaction)?status(code|name)?", "(order|current|aasm|workflow)?state")
+STATE = (
+    "(order|invoice|booking|sale|transaction)?status(code|name)?",
+    "(order|current|aasm|workflow)?state|estado|statut",
+)
 PAYMENT_STATE = ("(payment|financial)(status|state)",)
 EVENT_TYPE = ("(event|action|activity|interaction|behaviou?r|transaction|txn)(type|name)?|type|kind",)
 BUYING = r".*(purchase|purchased|buy|bought|transaction|sale|paid|payment|ordercompleted|orderplaced)|order"
@@ -132,7 +139,7 @@ QUANTITY = (
 PRICE = (
     f"(net|sale|selling|sold|paid|purchase|final)(unit)?price{UNIT}|(unit)?price(net|paid|excltax|at.*){UNIT}",
     f"(unit|item)price{UNIT}|price(each|perunit|unit){UNIT}|unitamount{UNIT}",
-    f"(product)?price{UNIT}|precio|preco|prix|preis",
+    f"(product)?price{UNIT}|(precio|preco|prix)(unitario|unitaire)?|(einzel)?preis",
     f"unitcost{UNIT}|rate",
 )
 LINE_TOTAL = (
@@ -148,7 +155,9 @@ ORDER_TOTAL = (
 )
 SUBTOTAL = (f"(subtotal|itemtotal|totalproduct|netamount){UNIT}",)
 DISCOUNT = (f"(line|item|unit|unitprice|total)?discount(percent|percentage|pct|rate|total|perunit)?{UNIT}",)
-TAX = (f"(line|item|total)?(tax|vat){UNIT}",)
+REFUNDED = (f"(amountrefunded|refund(ed)?amount|totalrefunded){UNIT}",)
+SHIPPING = (f"(total)?(shipping|freight|delivery|shipment)(fee|cost|total|charge|price)?{UNIT}",)
+TAX = (f"(line|item|total)?(tax|vat)(total)?{UNIT}",)
 CURRENCY = ("(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy", "currencyid|idcurrency")
 NO_MINOR_UNIT = {"JPY", "KRW", "VND", "CLP", "ISK", "PYG", "UGX", "XAF", "XOF"}
 
@@ -179,4 +188,5 @@ CATEGORY_COLUMN = (
 )
 SUBCATEGORY_COLUMN = ("(product|item)?subcategory(name)?",)
 WITHDRAWN = f"{DELETED}|(is)?(discontinued|discontinue|archived|retired|sellend){WHEN}"
+WITHDRAWN_STATE = "archived|discontinued|inactive|disabled|deleted|draft|retired|hidden|unavailable|outofstock"
 ON_OFFER = "(is)?(active|available|enabled|published|visible)"

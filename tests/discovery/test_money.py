@@ -108,3 +108,34 @@ def test_refunds_written_as_negative_orders_lower_revenue(sqlite):
 def test_yen_have_no_cents(sqlite):
     orders = "[orders] *id, user_id, total_cents, currency, created_at\n 1, 1, 1200, JPY, 2020-01-01"
     check(sqlite, BASE + orders, revenue=1200)
+
+
+@pytest.mark.parametrize(("discount", "total", "revenue"), [(4, 41, 36), (25, 35, 30), (4, 45, 40)])
+def test_a_discount_on_the_whole_order_follows_its_total(database, discount, total, revenue):
+    tables = f"""
+    [orders] *id, user_id, discount, shipping_fee, total, created_at
+    1, 1, {discount}, 5.0, {total}, 2020-01-01
+    [order_items] order_id, product_id, quantity, unit_price
+    1, 1, 3, 10.0 / 1, 2, 1, 10.0
+    """
+    check(database, BASE + tables, revenue=revenue)
+
+
+def test_charges_of_a_polymorphic_owner_less_their_refunds(database):
+    tables = """
+    [pay_customers] *id, owner_type, owner_id
+    7, User, 1 / 8, Team, 2
+    [pay_charges] *id, customer_id, processor_id, amount, amount_refunded, created_at
+    1, 7, ch_1, 1500, 500, 2020-01-01 / 2, 8, ch_2, 9000, 0, 2020-01-01
+    """
+    check(database, BASE + tables, choices={"money_unit": "cents"}, users=2, revenue=10)
+
+
+def test_a_currency_that_belongs_to_the_store(sqlite):
+    tables = """
+    [stores] *id, currency
+    1, SEK / 2, NOK
+    [orders] *id, user_id, store_id, total, created_at
+    1, 1, 1, 5.5, 2020-01-01 / 2, 1, 1, 1.0, 2020-01-01 / 3, 1, 2, 70.0, 2020-01-01
+    """
+    check(sqlite, BASE + tables, asks=["currency"], revenue=6.5)
