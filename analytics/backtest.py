@@ -36,9 +36,7 @@ def comparison(
     better = (difference < 0) == (metric in LOWER_IS_BETTER)
     scores = f"{metric} {figure(figures[model][metric])} against {figure(figures[baseline][metric])}"
     if model == baseline:
-        verdict = (
-            f"Nothing clearly beats the baseline, {baseline} ({metric} {figure(figures[model][metric])})."
-        )
+        verdict = f"Nothing clearly beats the baseline, {baseline} ({metric} {figure(figures[model][metric])})."
     elif not clear:
         verdict = f"Nothing clearly beats the baseline: {model} and {baseline} are within chance ({scores})."
     elif better:
@@ -49,9 +47,7 @@ def comparison(
         "task": task,
         "split": split,
         "users": len(gains),
-        "models": {
-            name: {key: _rounded(value) for key, value in row.items()} for name, row in figures.items()
-        },
+        "models": {name: {key: _rounded(value) for key, value in row.items()} for name, row in figures.items()},
         "metric": metric,
         "model": model,
         "baseline": baseline,
@@ -65,11 +61,7 @@ def comparison(
 
 def figure(value: float | None) -> str:
     return (
-        "–"
-        if value is None
-        else f"{value:,.0f}"
-        if abs(value) >= 100
-        else f"{value:.{1 if abs(value) >= 10 else 3}f}"
+        "–" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 3}f}"
     )
 
 
@@ -100,9 +92,7 @@ def auc(happened: Array, chances: Array) -> float | None:
 def calibration(happened: Array, chances: Array) -> list[dict[str, float]]:
     """For each tenth of the scale: the mean chance given, how often it came true, and the number of cases."""
     tenth = np.minimum(np.ravel(chances) * 10, 9).astype(int)
-    cases, given, true = (
-        np.bincount(tenth, weights, 10) for weights in (None, np.ravel(chances), np.ravel(happened))
-    )
+    cases, given, true = (np.bincount(tenth, weights, 10) for weights in (None, np.ravel(chances), np.ravel(happened)))
     return [
         {
             "predicted": round(float(given[i] / cases[i]), 4),

@@ -42,9 +42,7 @@ def load(path: str | Path | None) -> Config:
     for heading, values in document.items():
         name = heading.replace("_", "-")
         if not isinstance(values, dict):
-            raise AnalyticsError(
-                f"'{heading}' in {file} is outside any [section]. Move it below its heading."
-            )
+            raise AnalyticsError(f"'{heading}' in {file} is outside any [section]. Move it below its heading.")
         if name not in SECTIONS:
             raise AnalyticsError(f"Unknown section [{heading}] in {file}. {suggest(name, SECTIONS)}")
         keys = {key.replace("-", "_"): value for key, value in values.items()}

@@ -21,6 +21,4 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def missing_extra(what: str, extra: str) -> AnalyticsError:
-    return AnalyticsError(
-        f"{what} needs the '{extra}' extra. In the userlore checkout, run: pip install '.[{extra}]'"
-    )
+    return AnalyticsError(f"{what} needs the '{extra}' extra. In the userlore checkout, run: pip install '.[{extra}]'")

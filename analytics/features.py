@@ -32,9 +32,7 @@ def on_offer(data: Dataset) -> list[str]:
             "frequency",
             *(["spend"] if "amount" in data.events else []),
         ]
-        names += (
-            [MIX] if "category" in data.items and data.items["category"].drop_nulls().n_unique() > 1 else []
-        )
+        names += [MIX] if "category" in data.items and data.items["category"].drop_nulls().n_unique() > 1 else []
     return list(dict.fromkeys([*names, *data.numeric_columns]))
 
 
@@ -67,9 +65,7 @@ def measure(features: State, data: Dataset) -> Array:
     if features["mix"]:
         categories, overall = zip(*features["mix"], strict=True)
         counts = category_counts(data, list(categories))
-        columns += list(
-            ((counts[:, :-1] + MIX_PRIOR * np.array(overall)) / (counts.sum(1)[:, None] + MIX_PRIOR)).T
-        )
+        columns += list(((counts[:, :-1] + MIX_PRIOR * np.array(overall)) / (counts.sum(1)[:, None] + MIX_PRIOR)).T)
     return np.array(columns, np.float64).reshape(len(columns), data.users.height).T
 
 
@@ -94,9 +90,7 @@ def category_counts(data: Dataset, categories: list[str]) -> Array:
         categories, range(width - 1), default=width - 1, return_dtype=pl.Int64
     )
     known = pl.select(pl.when(data.items["category"].is_not_null()).then(places)).to_series()
-    cells = (
-        data.purchases["user"].cast(pl.Int64) * width + known.gather(data.purchases["item"])
-    ).drop_nulls()
+    cells = (data.purchases["user"].cast(pl.Int64) * width + known.gather(data.purchases["item"])).drop_nulls()
     return np.bincount(cells.to_numpy(), minlength=data.users.height * width).reshape(-1, width)
 
 
@@ -165,12 +159,8 @@ def item_matrix(data: Dataset, columns: pl.Series, width: int, *, quantities: bo
     if not quantities:
         lines = lines.select("user", "order", "column").unique()
     values = lines["quantity"].fill_null(1).to_numpy() if "quantity" in lines else np.ones(lines.height)
-    return csr_array(
-        (values, (lines["user"].to_numpy(), lines["column"].to_numpy())), (data.users.height, width)
-    )
+    return csr_array((values, (lines["user"].to_numpy(), lines["column"].to_numpy())), (data.users.height, width))
 
 
 def item_names(items: pl.DataFrame) -> pl.Series:
-    return (items["name"].fill_null(id_text(items["id"])) if "name" in items else id_text(items["id"])).alias(
-        "name"
-    )
+    return (items["name"].fill_null(id_text(items["id"])) if "name" in items else id_text(items["id"])).alias("name")

@@ -33,10 +33,7 @@ def sample_share(users: int, events: int, run: Run) -> float:
 def stacked(parts: Iterable[Frames]) -> Frames:
     parts = list(parts)
     names = dict.fromkeys(name for part in parts for name in part)
-    return {
-        name: pl.concat([part[name] for part in parts if name in part], how="vertical_relaxed")
-        for name in names
-    }
+    return {name: pl.concat([part[name] for part in parts if name in part], how="vertical_relaxed") for name in names}
 
 
 class WholeFeed:
@@ -51,9 +48,7 @@ class WholeFeed:
         if not wanted:
             return data
         self._earlier |= self._stored(table for table in wanted if table not in self._earlier)
-        return replace(
-            data, earlier={table: self._earlier[table] for table in wanted if table in self._earlier}
-        )
+        return replace(data, earlier={table: self._earlier[table] for table in wanted if table in self._earlier})
 
     def sample(self, name: str) -> Dataset:
         return self._with_earlier(self._sample, name)
@@ -63,8 +58,6 @@ class WholeFeed:
         return surveyed
 
     def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, dict[str, int]]:
-        scored: Scored = ANALYSES[name].module.score(
-            state, self._with_earlier(self.reading.data, name), settings
-        )
+        scored: Scored = ANALYSES[name].module.score(state, self._with_earlier(self.reading.data, name), settings)
         self._earlier |= {table: rows for table, rows in scored.tables.items() if table == "locations"}
         return scored, {}

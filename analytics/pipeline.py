@@ -70,8 +70,7 @@ def backtest(chosen: dict[str, Settings], feed: Feed, progress: Progress) -> Res
         {"backtests": comparisons, "skipped": skipped},
         feed.reading.account(),
         feed.reading.warnings,
-        settings={name: settings.model_dump(mode="json") for name, settings in chosen.items()}
-        | {"seed": data.seed},
+        settings={name: settings.model_dump(mode="json") for name, settings in chosen.items()} | {"seed": data.seed},
         as_of=data.as_of,
         started_at=data.started_at,
     )

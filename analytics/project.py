@@ -18,6 +18,7 @@ from analytics.db.publish import publish
 from analytics.db.store import Store
 from analytics.errors import AnalyticsError, NotPossible, suggest
 from analytics.feed import Feed, WholeFeed
+from analytics.files import replacing
 from analytics.pipeline import Progress, analyse, backtest
 from analytics.session import Databases, Reader, earlier_results
 from analytics.settings import Run, Settings
@@ -114,6 +115,17 @@ class Project:
         result.forgotten = forgotten
         return result
 
+    def export_vectors(self, path: str | Path) -> None:
+        """Write the published Item2Vec input vectors in word2vec's text format."""
+        from analytics.recommend.vectors import write_word2vec
+
+        with self.databases.store() as store:
+            if store.ledger.stored_model("recommend") is None:
+                raise AnalyticsError("There are no item vectors yet. Publish some with: userlore recommend")
+            state = store.ledger.load_model("recommend")
+        with replacing(Path(path)) as draft, draft.open("w", encoding="utf-8") as file:
+            write_word2vec(state["items"], state["inputs"], file)
+
     def similar_to(self, user: Any, **settings: Any) -> dict[str, Any]:
         """The neighbours of one user, with what each shares with them."""
         from analytics.similarity import questions
@@ -145,9 +157,7 @@ class Project:
             return self._reader(names, store).whole().data
 
     def settings(self, name: str, changes: Mapping[str, Any] | None = None) -> Any:
-        given = {
-            key: str(value) if isinstance(value, Path) else value for key, value in (changes or {}).items()
-        }
+        given = {key: str(value) if isinstance(value, Path) else value for key, value in (changes or {}).items()}
         return self.config.section(name).updated(given)
 
     def write(self, *results: Result) -> None:
@@ -227,9 +237,7 @@ class Project:
         return Reader(self.databases, self._discovered[0], tuple(names), self.run_settings, forgotten, now())
 
     @contextmanager
-    def _opened(
-        self, chosen: dict[str, Settings], publishing: bool
-    ) -> Iterator[tuple[Store | None, Feed, int]]:
+    def _opened(self, chosen: dict[str, Settings], publishing: bool) -> Iterator[tuple[Store | None, Feed, int]]:
         with ExitStack() as stack:
             store = stack.enter_context(
                 self.databases.locked_store(create=True) if publishing else self.databases.store_if_any()

@@ -80,11 +80,7 @@ class Databases:
     def store_if_any(self) -> Iterator[Store | None]:
         """For reading earlier results. A separate SQLite file that is still to be made has none."""
         url = self.output_url
-        if (
-            url != self.source_url
-            and url.get_backend_name() == "sqlite"
-            and not Path(str(url.database)).exists()
-        ):
+        if url != self.source_url and url.get_backend_name() == "sqlite" and not Path(str(url.database)).exists():
             yield None
         else:
             with self.store() as store:
@@ -108,9 +104,7 @@ class Reader:
             found = read.extract(db, self.queries, [ANALYSES[name] for name in self.names], ids)
         reading = read.assemble(found, self.forgotten, dated)
         jobs = self.run.jobs or _usable_cores()
-        return replace(
-            reading, data=replace(reading.data, seed=self.run.seed, jobs=jobs, started_at=self.started_at)
-        )
+        return replace(reading, data=replace(reading.data, seed=self.run.seed, jobs=jobs, started_at=self.started_at))
 
     def whole(self) -> read.Reading:
         reading = self.unbounded()

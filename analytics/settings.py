@@ -55,9 +55,7 @@ class Source(Settings):
 class Output(Settings):
     url: str | None = Field(None, description="Where results go, if not to the application's database.")
     schema_name: str | None = Field(None, alias="schema", description="The schema for the result tables.")
-    prefix: str = Field(
-        "analytics_", pattern=r"^[a-z_][a-z0-9_]{0,29}$", description="Starts every table name."
-    )
+    prefix: str = Field("analytics_", pattern=r"^[a-z_][a-z0-9_]{0,29}$", description="Starts every table name.")
     lock_timeout: float = Field(15, gt=0, le=3600, description="Seconds to wait for a database lock.")
 
 
@@ -109,15 +107,11 @@ class Recommend(Settings):
     model: Literal["auto", "ranker", "item2vec", "rules", "ease", "history", "popular"] = Field(
         "auto", description="'auto' takes the ranker if it beats the baseline on held-back data."
     )
-    repeats: bool | None = Field(
-        None, description="Offer items bought before; decided from the data if not given."
-    )
+    repeats: bool | None = Field(None, description="Offer items bought before; decided from the data if not given.")
     size: int | None = Field(None, ge=2, le=512, description="Item2Vec: length of a vector.")
     window: int | None = Field(None, ge=1, le=50, description="Item2Vec: neighbours on each side; tuned.")
     epochs: int | None = Field(None, ge=1, le=1000, description="Item2Vec: passes over the data; tuned.")
-    subsampling: float | None = Field(
-        None, ge=0, le=1, description="Item2Vec: thinning of common items; tuned."
-    )
+    subsampling: float | None = Field(None, ge=0, le=1, description="Item2Vec: thinning of common items; tuned.")
     exponent: float | None = Field(None, ge=-2, le=2, description="Item2Vec: of negative sampling; tuned.")
     negatives: int | None = Field(None, ge=1, le=50, description="Item2Vec: negative samples for a window.")
     learning_rate: float | None = Field(None, gt=0, le=0.5, description="Item2Vec: at the start; tuned.")
@@ -128,9 +122,7 @@ class NextOrder(Settings):
     model: Literal["auto", "frequency", "boosting", "lstm", "tutorial"] = Field(
         "auto", description="'auto' takes what wins on held-back data."
     )
-    target: str | None = Field(
-        None, description="The tutorial model's main category; breakfast if there is one."
-    )
+    target: str | None = Field(None, description="The tutorial model's main category; breakfast if there is one.")
     auxiliary: str | None = Field(None, description="Its second category, or 'none'; dairy if there is one.")
 
 

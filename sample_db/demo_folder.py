@@ -48,6 +48,4 @@ def _stamp(database: Path) -> str:
 
 
 def _not_ours(path: Path) -> AnalyticsError:
-    return AnalyticsError(
-        f"{path} exists, and the demo did not make it. Give another folder: userlore demo DIR"
-    )
+    return AnalyticsError(f"{path} exists, and the demo did not make it. Give another folder: userlore demo DIR")

@@ -132,9 +132,7 @@ def _lines(random: Generator, buyer: Array, tribe: Array, products: pl.DataFrame
     # Neighbours on the shelf go together, as nappies do with wipes.
     paired = random.random(len(order)) < 0.15
     companion = np.minimum((product[paired] // tiers) ^ 1, kinds.height - 1) * tiers + product[paired] % tiers
-    keys = np.unique(
-        np.concatenate([order, order[paired]]) * PRODUCTS.height + np.concatenate([product, companion])
-    )
+    keys = np.unique(np.concatenate([order, order[paired]]) * PRODUCTS.height + np.concatenate([product, companion]))
     order, product = np.divmod(keys, PRODUCTS.height)
     quantity = 1 + random.poisson(0.4, len(order))
     return pl.DataFrame(
@@ -147,14 +145,12 @@ def _lines(random: Generator, buyer: Array, tribe: Array, products: pl.DataFrame
     )
 
 
-def _orders(
-    random: Generator, buyer: Array, day: Array, lines: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _orders(random: Generator, buyer: Array, day: Array, lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     count = len(buyer)
     state = pl.Series(["complete", "cart", "canceled"]).gather(random.choice(3, count, p=[0.94, 0.04, 0.02]))
-    orders = pl.DataFrame(
-        {"id": np.arange(1, count + 1), "state": state, "created_at": _moments(day)}
-    ).with_columns(user_id=pl.when(_sometimes(random, 0.97, count)).then(pl.lit(pl.Series(buyer + 1))))
+    orders = pl.DataFrame({"id": np.arange(1, count + 1), "state": state, "created_at": _moments(day)}).with_columns(
+        user_id=pl.when(_sometimes(random, 0.97, count)).then(pl.lit(pl.Series(buyer + 1)))
+    )
     # A refund is a later order that takes back one line.
     refunded = orders.filter(_sometimes(random, 0.02, count) & pl.Series(day < DAYS - 3), state="complete")
     returns = lines.join(refunded.select(order_id="id"), on="order_id", how="semi", maintain_order="left")
@@ -163,9 +159,7 @@ def _orders(
     orders = pl.concat(
         [orders, refunded.with_columns(pl.col("id") + count, pl.col("created_at") + pl.duration(days=3))]
     )
-    totals = np.bincount(lines["order_id"].to_numpy(), (lines["price"] * lines["quantity"]).to_numpy()).round(
-        2
-    )
+    totals = np.bincount(lines["order_id"].to_numpy(), (lines["price"] * lines["quantity"]).to_numpy()).round(2)
     orders = orders.select(
         "id",
         "user_id",

@@ -41,9 +41,7 @@ def build(url: str, users: int = 2000, seed: int = 0) -> dict[str, float]:
 def totals(frames: Frames) -> dict[str, float]:
     """Complete orders of users who are not deleted, refunds included."""
     users = frames["users"].filter(pl.col("deleted_at").is_null())
-    orders = (
-        frames["orders"].filter(state="complete").join(users, left_on="user_id", right_on="id", how="semi")
-    )
+    orders = frames["orders"].filter(state="complete").join(users, left_on="user_id", right_on="id", how="semi")
     lines = frames["line_items"].join(orders, left_on="order_id", right_on="id", how="semi")
     return {
         "users": users.height,

@@ -41,9 +41,7 @@ def write_geo_database(path: Path) -> None:
     from netaddr import IPSet
 
     writer = MMDBWriter(database_type="Synthetic-City")
-    for network, city in zip(
-        RESERVED.subnets(new_prefix=CITY_PREFIX), CITIES.iter_rows(named=True), strict=False
-    ):
+    for network, city in zip(RESERVED.subnets(new_prefix=CITY_PREFIX), CITIES.iter_rows(named=True), strict=False):
         record = {
             "country": {"iso_code": city["code"], "names": {"en": city["country"]}},
             "subdivisions": [{"names": {"en": city["region"]}}],

@@ -86,9 +86,7 @@ class TestDatabase:
 
     def configure(self, **sections):
         """Write ./analytics.toml for this database. A string is that section's query."""
-        document = {
-            name: {"sql": value} if isinstance(value, str) else value for name, value in sections.items()
-        }
+        document = {name: {"sql": value} if isinstance(value, str) else value for name, value in sections.items()}
         Path("analytics.toml").write_text(tomlkit.dumps({"database": {"url": self.url}} | document))
 
 
@@ -99,11 +97,7 @@ def sqlite(tmp_path):
 
 @pytest.fixture(params=["sqlite", *SERVERS])
 def database(request, servers, sqlite):
-    return (
-        sqlite
-        if request.param == "sqlite"
-        else TestDatabase(request.param, servers(request.param).new_database())
-    )
+    return sqlite if request.param == "sqlite" else TestDatabase(request.param, servers(request.param).new_database())
 
 
 @pytest.fixture(scope="session")

@@ -15,9 +15,7 @@ from analytics.db.connect import open_database
 from analytics.errors import AnalyticsError
 
 AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
-SEARCH = os.pathsep.join(
-    [os.environ["PATH"], "/usr/sbin", *sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True)]
-)
+SEARCH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", *sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True)])
 
 
 def program(name):
@@ -36,9 +34,7 @@ class Server:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
         self.made = 0
-        subprocess.run(
-            self.install_command(), check=True, capture_output=True, user=self.account, cwd=self.folder
-        )
+        subprocess.run(self.install_command(), check=True, capture_output=True, user=self.account, cwd=self.folder)
         self.start()
 
     @classmethod

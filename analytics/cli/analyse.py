@@ -84,9 +84,7 @@ def segment(**options: Any) -> None:
 
 @click.command(cls=Command)
 @settings_options(settings.Recommend)
-@click.option(
-    "--vectors", metavar="FILE", type=Path, help="Also export item vectors in word2vec's text format."
-)
+@click.option("--vectors", metavar="FILE", type=Path, help="Also export item vectors in word2vec's text format.")
 @refit_option
 @analysis_options
 def recommend(vectors: Path | None, **options: Any) -> None:

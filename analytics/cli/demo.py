@@ -12,9 +12,7 @@ from analytics.settings import Run
 
 @click.command(cls=Command)
 @click.argument("folder", metavar="[DIR]", default="demo", type=click.Path(file_okay=False, path_type=Path))
-@click.option(
-    "--users", type=click.IntRange(50, 10_000_000), default=2000, show_default=True, help="Size of the shop."
-)
+@click.option("--users", type=click.IntRange(50, 10_000_000), default=2000, show_default=True, help="Size of the shop.")
 @settings_options(Run, "seed", "jobs")
 @json_option
 def demo(folder: Path, users: int, as_json: bool, **options: Any) -> None:

@@ -28,9 +28,7 @@ def clean(yes: bool, dry_run: bool, as_json: bool, **options: Any) -> None:
     tables = app.clean(dry_run=True)
     if tables and not dry_run:
         if not yes and not sys.stdin.isatty():
-            raise AnalyticsError(
-                f"This would drop {', '.join(tables)} from {app.output}. Add --yes to do it."
-            )
+            raise AnalyticsError(f"This would drop {', '.join(tables)} from {app.output}. Add --yes to do it.")
         if not yes:
             click.confirm(f"Drop {', '.join(tables)} from {app.output}?", abort=True, err=True)
         tables = app.clean()

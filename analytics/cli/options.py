@@ -42,9 +42,7 @@ def combined(*decorators: Decorator) -> Decorator:
 
 def settings_options(settings: type[Settings], *only: str) -> Decorator:
     """An option for each setting. None has a default of its own, so that the config file can speak."""
-    return combined(
-        *(_option(settings, name, settings.model_fields[name]) for name in only or settings.model_fields)
-    )
+    return combined(*(_option(settings, name, settings.model_fields[name]) for name in only or settings.model_fields))
 
 
 def _option(settings: type[Settings], name: str, field: FieldInfo) -> Decorator:
@@ -63,9 +61,7 @@ def _option(settings: type[Settings], name: str, field: FieldInfo) -> Decorator:
     if kind is bool:
         flags = f"--{flag}" if field.default is False else f"--{flag}/--no-{flag}"
         return click.option(flags, is_flag=True, default=None, help=field.description)
-    kind = (
-        click.Choice(get_args(kind)) if get_origin(kind) is Literal else kind if kind in (int, float) else str
-    )
+    kind = click.Choice(get_args(kind)) if get_origin(kind) is Literal else kind if kind in (int, float) else str
     default = "" if field.default is None else f"  [default: {field.default}]"
     help_text = f"{field.description}{default}"
     return click.option(f"--{flag}", type=kind, metavar=METAVARS.get(name), callback=check, help=help_text)
@@ -79,9 +75,7 @@ db_option = click.option(
 )
 database_options = combined(
     db_option,
-    click.option(
-        "--config", metavar="FILE", help="Config file.  [default: ./analytics.toml, else discovery]"
-    ),
+    click.option("--config", metavar="FILE", help="Config file.  [default: ./analytics.toml, else discovery]"),
     click.option("--output-db", metavar="URL", help="Keep the results in this database instead."),
 )
 analysis_options = combined(

@@ -53,9 +53,7 @@ def tell_all(app: "Project", outcome: "Outcome", *, dry_run: bool, as_json: bool
         _print(app, result, dry_run, as_json)
     if as_json:
         results = {name: _described(app, result) for name, result in outcome.results.items()}
-        output.document(
-            {"database": app.output, "dry_run": dry_run} | vars(outcome) | {"results": results} | more
-        )
+        output.document({"database": app.output, "dry_run": dry_run} | vars(outcome) | {"results": results} | more)
     elif outcome.skipped:
         output.heading("Skipped")
         output.table(("", ""), outcome.skipped.items())
@@ -88,9 +86,7 @@ def _print(app: "Project", result: "Result", dry_run: bool, as_json: bool) -> No
         for note in result.notes:
             output.say(note)
         if result.rows:
-            tables = ", ".join(
-                f"{app.prefix}{name} ({counted(rows, 'row')})" for name, rows in result.rows.items()
-            )
+            tables = ", ".join(f"{app.prefix}{name} ({counted(rows, 'row')})" for name, rows in result.rows.items())
             output.say(f"{'Would write' if dry_run else 'Wrote'} {tables}.")
     for warning in result.warnings:
         output.warn(warning)

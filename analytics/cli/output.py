@@ -53,9 +53,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=any(headers), pad_edge=False)
     for place, header in enumerate(headers):
         figures = all(FIGURE.fullmatch(row[place]) for row in cells)
-        grid.add_column(
-            Text(plain(header)), justify="right" if figures else "left", no_wrap=figures, overflow="fold"
-        )
+        grid.add_column(Text(plain(header)), justify="right" if figures else "left", no_wrap=figures, overflow="fold")
     for row in cells:
         grid.add_row(*map(Text, row))
     console = Console(width=None if sys.stdout.isatty() else 140)

@@ -19,11 +19,7 @@ def gender(figures: Figures) -> None:
 
 
 def locate(figures: Figures) -> None:
-    output.say(
-        ", ".join(
-            f"{number(count)} {status.replace('_', ' ')}" for status, count in figures["counts"].items()
-        )
-    )
+    output.say(", ".join(f"{number(count)} {status.replace('_', ' ')}" for status, count in figures["counts"].items()))
     _shares("country", {row["country"]: row["users"] for row in figures["countries"][:6]}, figures["users"])
 
 
@@ -76,9 +72,7 @@ def forecast(figures: Figures) -> None:
         "expected spend": figures["expected_spend"],
         "spend at risk": figures["spend_at_risk"],
     }
-    output.table(
-        ("", ""), [(label, number(round(total))) for label, total in totals.items() if total is not None]
-    )
+    output.table(("", ""), [(label, number(round(total))) for label, total in totals.items() if total is not None])
 
 
 def backtest(figures: Figures) -> None:

@@ -35,6 +35,5 @@ def _refuse_if_needed_by_views(store: Store, tables: list[str]) -> None:
         for table in tables:
             if re.search(rf"\b{store.prefix}{table}\b", definition, re.IGNORECASE):
                 raise AnalyticsError(
-                    f"Your view '{view}' depends on {store.prefix}{table}, so nothing was dropped. "
-                    "Drop the view first."
+                    f"Your view '{view}' depends on {store.prefix}{table}, so nothing was dropped. Drop the view first."
                 )

@@ -87,9 +87,7 @@ class Database(ABC):
         """Keep other userlore runs out, by a lock that ends with this process. Refuses if it is held."""
 
     def busy(self) -> AnalyticsError:
-        return AnalyticsError(
-            f"Another userlore run is writing to {self.label}. Try again when it has finished."
-        )
+        return AnalyticsError(f"Another userlore run is writing to {self.label}. Try again when it has finished.")
 
     def quote(self, name: str) -> str:
         mark = self.connection.dialect.identifier_preparer.initial_quote
@@ -99,9 +97,7 @@ class Database(ABC):
         return f"{self.quote(self.schema)}.{self.quote(name)}" if self.schema else self.quote(name)
 
     def temporary(self, name: str) -> str:
-        return (
-            f"{self.temporary_schema}.{self.quote(name)}" if self.temporary_schema else self.qualified(name)
-        )
+        return f"{self.temporary_schema}.{self.quote(name)}" if self.temporary_schema else self.qualified(name)
 
     def sql_type(self, kind: str) -> str:
         return self.types[kind]

@@ -135,9 +135,7 @@ class Ledger:
     def store_model(self, analysis: str, row: int, state: State) -> None:
         """Only the newest model of an analysis is kept."""
         self.db.execute(f"delete from {self.table} where analysis = ? and status = 'model'", [analysis])
-        self.db.execute(
-            f"update {self.table} set model = null where analysis = ? and model is not null", [analysis]
-        )
+        self.db.execute(f"update {self.table} set model = null where analysis = ? and model is not null", [analysis])
         stored = models.dump(state)
         self._update(row, model=stored[:MODEL_PART_BYTES])
         for start in range(MODEL_PART_BYTES, len(stored), MODEL_PART_BYTES):

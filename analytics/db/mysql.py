@@ -98,18 +98,12 @@ class MySQL(Database):
     def fill(self, table: str, frame: pl.DataFrame) -> None:
         values = [_literals(column).fill_null("null") for column in frame]
         rows = frame.select(row="(" + pl.concat_str(values, separator=",") + ")")
-        statement = (pl.col("row").str.len_bytes().cast(pl.Int64).cum_sum() // STATEMENT_BYTES).alias(
-            "number"
-        )
+        statement = (pl.col("row").str.len_bytes().cast(pl.Int64).cum_sum() // STATEMENT_BYTES).alias("number")
         for text in rows.group_by(statement, maintain_order=True).agg(pl.col("row").str.join(","))["row"]:
             self.execute(f"insert into {table} values {text}")
 
     def literal(self, value: Any) -> str:
-        return (
-            f"x'{value.hex()}'"
-            if isinstance(value, bytes)
-            else str(self.driver.cursor().mogrify("%s", [value]))
-        )
+        return f"x'{value.hex()}'" if isinstance(value, bytes) else str(self.driver.cursor().mogrify("%s", [value]))
 
     def sql_type(self, kind: str) -> str:
         if kind != "key":

@@ -48,9 +48,7 @@ class PostgreSQL(Database):
     def make_engine(self, options: dict[str, Any]) -> sa.Engine:
         defaults = {"connect_timeout": "10", "application_name": "userlore"}
         url = self.url.set(query={**defaults, **self.url.query, "client_encoding": "utf8"})
-        return sa.create_engine(
-            url, connect_args={"prepare_threshold": None}, use_native_hstore=False, **options
-        )
+        return sa.create_engine(url, connect_args={"prepare_threshold": None}, use_native_hstore=False, **options)
 
     def session_statements(self) -> list[str]:
         return [
@@ -65,9 +63,7 @@ class PostgreSQL(Database):
     def read_columns(self, source: str, kinds: dict[str, str]) -> pl.DataFrame:
         columns = ", ".join(f"q.{self.quote(name)}{CASTS.get(kind, '')}" for name, kind in kinds.items())
         rows = BytesIO()
-        with self.driver.cursor().copy(
-            f"copy (select 0, {columns} from {source}) to stdout (format csv)"
-        ) as copy:
+        with self.driver.cursor().copy(f"copy (select 0, {columns} from {source}) to stdout (format csv)") as copy:
             rows.writelines(copy)
         return csv_rows.parse(rows, kinds)
 

@@ -70,8 +70,7 @@ def _view(store: Store, tables: list[str]) -> str:
     columns, joins = ["u.user_id"], []
     for place, table in enumerate(tables):
         unseen = " and ".join(
-            f"not exists (select 1 from {store.name(other)} e where e.user_id = t.user_id)"
-            for other in tables[:place]
+            f"not exists (select 1 from {store.name(other)} e where e.user_id = t.user_id)" for other in tables[:place]
         )
         everyone.append(f"select user_id from {store.name(table)} t" + (f" where {unseen}" if unseen else ""))
         joins.append(f"left join {store.name(table)} t{place} on t{place}.user_id = u.user_id")

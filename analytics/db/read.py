@@ -46,15 +46,11 @@ class Reading:
 
     def account(self) -> list[str]:
         return [
-            f"Left out {counted(count, noun)} {why}."
-            for (noun, why), count in sorted(self.left_out.items())
-            if count
+            f"Left out {counted(count, noun)} {why}." for (noun, why), count in sorted(self.left_out.items()) if count
         ]
 
 
-def extract(
-    db: Database, queries: dict[str, str], analyses: Iterable[Analysis], ids: IdRange | None = None
-) -> Extract:
+def extract(db: Database, queries: dict[str, str], analyses: Iterable[Analysis], ids: IdRange | None = None) -> Extract:
     """Read just the columns that the analyses use, all from one snapshot."""
     analyses = list(analyses)
     events = any(analysis.events for analysis in analyses)
@@ -76,14 +72,11 @@ def extract(
                 chosen = {
                     name: kind
                     for name, kind in kinds.items()
-                    if name.lower() in wanted[relation]
-                    or (relation == "users" and numbers and _is_feature(name, kind))
+                    if name.lower() in wanted[relation] or (relation == "users" and numbers and _is_feature(name, kind))
                 }
                 where = within(db, f"q.{db.quote(key)}", ids) if ids and relation != "items" else None
                 frame = db.read(sql, chosen, where)
-            found.frames[relation] = frame.rename(
-                lambda name, known=COLUMNS[relation]: _canonical(name, known)
-            )  # type: ignore[misc]
+            found.frames[relation] = frame.rename(lambda name, known=COLUMNS[relation]: _canonical(name, known))  # type: ignore[misc]
             found.declared_kinds |= {f"{relation}.{name.lower()}": kind for name, kind in kinds.items()}
     return found
 
@@ -119,9 +112,7 @@ def _misspelt(relation: str, names: Iterable[str]) -> list[str]:
         close = get_close_matches(name, absent, n=1, cutoff=0.85 if relation == "users" else 0.6)
         if close or relation != "users":
             hint = f" Did you mean '{close[0]}'?" if close else ""
-            warnings.append(
-                f"The [{relation}] query has a column '{name}' that means nothing to userlore.{hint}"
-            )
+            warnings.append(f"The [{relation}] query has a column '{name}' that means nothing to userlore.{hint}")
     return warnings
 
 
@@ -130,23 +121,15 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
     left_out: Counter[tuple[str, str]] = Counter()
     events = found.frames.get("events", pl.DataFrame(schema={"user_id": pl.Int64}))
     events = events.with_columns(
-        values.ids(events[name], f"events.{name}")
-        for name in ("user_id", "item_id", "order_id")
-        if name in events
+        values.ids(events[name], f"events.{name}") for name in ("user_id", "item_id", "order_id") if name in events
     )
-    users = (
-        found.frames["users"]
-        if "users" in found.frames
-        else events.select(id="user_id").drop_nulls().unique()
-    )
+    users = found.frames["users"] if "users" in found.frames else events.select(id="user_id").drop_nulls().unique()
     users = _keyed(users, "users", left_out)
     events = _keep(events, events["user_id"].is_not_null(), left_out, "with no user (guests)")
     owners = values.like(events["user_id"], users["id"])
     if len(forgotten):
         erased = forgotten.unique()
-        users = _keep(
-            users, rows_of(users["id"], erased).is_null(), left_out, "who asked to be forgotten", "user"
-        )
+        users = _keep(users, rows_of(users["id"], erased).is_null(), left_out, "who asked to be forgotten", "user")
         kept = rows_of(owners, erased).is_null()
         events, owners = _keep(events, kept, left_out, "of forgotten users"), owners.filter(kept)
     events = events.with_columns(user=rows_of(owners, users["id"])).drop("user_id")
@@ -233,9 +216,7 @@ def _mostly_numbers(column: pl.Series) -> bool:
     return bool(plain.sum() > 0.9 * len(filled))
 
 
-def _items(
-    listed: pl.DataFrame | None, events: pl.DataFrame, left_out: Counter[tuple[str, str]]
-) -> pl.DataFrame:
+def _items(listed: pl.DataFrame | None, events: pl.DataFrame, left_out: Counter[tuple[str, str]]) -> pl.DataFrame:
     """The catalogue, and any item that only the events know. Beside a catalogue, those are not on offer."""
     seen = events["item_id"].drop_nulls().unique() if "item_id" in events else pl.Series(dtype=pl.Int64)
     if listed is None or listed.is_empty():
@@ -288,16 +269,11 @@ def _in_order(events: pl.DataFrame, users: pl.DataFrame, items: pl.DataFrame) ->
         # An order's lines stay together, at the moment of the first.
         unnumbered = pl.col("order_id").is_null()
         order_keys = [
-            pl.when(unnumbered)
-            .then(name)
-            .otherwise(pl.col(name).min().over("user", "order_id"))
-            .alias(f"first_{name}")
+            pl.when(unnumbered).then(name).otherwise(pl.col(name).min().over("user", "order_id")).alias(f"first_{name}")
             for name in moments
         ]
         order_keys.append(pl.col("order_id"))
-        starts = (
-            (pl.col("order_id") != pl.col("order_id").shift()) | (pl.col("user").diff() != 0)
-        ).fill_null(True)
+        starts = ((pl.col("order_id") != pl.col("order_id").shift()) | (pl.col("user").diff() != 0)).fill_null(True)
     kept = [name for name in ("occurred_at", "position", "quantity", "amount") if name in events]
     ordered = events.sort("user", *order_keys, *moments, *ties)
     return ordered.select("user", "item", "purchase", *kept, order=starts.cast(pl.Int32).cum_sum() - 1)

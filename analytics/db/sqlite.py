@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -85,9 +85,7 @@ class SQLite(Database):
                 values[place::width] = column.to_list()
             for start in range(0, len(values), batch * width):
                 some = values[start : start + batch * width]
-                self.driver.execute(
-                    f"insert into {table} values {','.join([row] * (len(some) // width))}", some
-                )
+                self.driver.execute(f"insert into {table} values {','.join([row] * (len(some) // width))}", some)
 
     def literal(self, value: Any) -> str:
         return str(self.execute("select quote(?)", [value])[0][0])
@@ -105,24 +103,28 @@ class SQLite(Database):
     def cautions(self) -> list[str]:
         if self.execute("pragma journal_mode") == [("wal",)]:
             return []
-        return [
-            "This SQLite file is not in WAL mode, so other writers wait while userlore reads or publishes."
-        ]
+        return ["This SQLite file is not in WAL mode, so other writers wait while userlore reads or publishes."]
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
         import filelock
 
+        path = Path(f"{self.label}-{name}.lock")
         with ExitStack() as stack:
             try:
-                stack.enter_context(filelock.FileLock(f"{self.label}-{name}.lock", timeout=self.timeout))
+                stack.enter_context(filelock.FileLock(path, timeout=self.timeout))
             except filelock.Timeout:
                 raise self.busy() from None
             except OSError as error:
                 raise AnalyticsError(
                     f"Cannot write beside {self.label}: {error.strerror}. Send results elsewhere with --output-db."
                 ) from None
-            yield
+            try:
+                yield
+            finally:
+                # filelock tells whoever was waiting on a file that has gone to start again.
+                with suppress(OSError):
+                    path.unlink()
 
 
 def _column(name: str, array: str) -> pl.Series:

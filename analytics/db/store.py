@@ -26,9 +26,7 @@ class Store:
 
     def present(self) -> set[str]:
         """Everything with our prefix, whoever made it."""
-        return {
-            name.removeprefix(self.prefix) for name in self.db.relations() if name.startswith(self.prefix)
-        }
+        return {name.removeprefix(self.prefix) for name in self.db.relations() if name.startswith(self.prefix)}
 
     def owned(self) -> dict[str, dict[str, str]]:
         """The tables that exist and that the ledger says we made, each with the kinds of its ids."""
@@ -57,13 +55,9 @@ class Store:
             raise stranger(self.prefix + "forgotten")
         return self.read("forgotten", ["user_id"])["user_id"]
 
-    def read(
-        self, table: str, columns: Iterable[str] | None = None, where: str | None = None
-    ) -> pl.DataFrame:
+    def read(self, table: str, columns: Iterable[str] | None = None, where: str | None = None) -> pl.DataFrame:
         kinds = {name: TABLES[table].columns[name] for name in columns or TABLES[table].columns}
-        frame = self.db.read(
-            f"select {', '.join(map(self.db.quote, kinds))} from {self.name(table)}", where=where
-        )
+        frame = self.db.read(f"select {', '.join(map(self.db.quote, kinds))} from {self.name(table)}", where=where)
         return pl.DataFrame([_typed(frame[name], kind) for name, kind in kinds.items()])
 
     def read_for(self, table: str, ids: pl.Series, columns: Iterable[str] | None = None) -> pl.DataFrame:

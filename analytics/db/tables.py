@@ -93,8 +93,7 @@ VIEW = "users"
 VIEW_COLUMNS = {
     "genders": {"gender": "gender", "probability_female": "probability_female"},
     "locations": {
-        name: name
-        for name in ("country_code", "country", "region", "city", "latitude", "longitude", "time_zone")
+        name: name for name in ("country_code", "country", "region", "city", "latitude", "longitude", "time_zone")
     },
     "user_segments": {"segment_id": "segment_id", "previous_segment_id": "previous_segment_id"},
     "forecasts": {

@@ -40,9 +40,7 @@ def hops(values: pl.Series) -> tuple[Array, Array, pl.Series]:
     octets = text.filter(plain).str.split_exact(".", 3).struct.unnest().cast(pl.UInt8).to_numpy()
     others = (~plain & ~blank).arg_true()
     listed = [
-        (row, address)
-        for row, value in zip(others, text.gather(others), strict=True)
-        for address in _listed(value)
+        (row, address) for row, value in zip(others, text.gather(others), strict=True) for address in _listed(value)
     ]
     packed = np.frombuffer(b"".join(address for _, address in listed), np.uint8).reshape(-1, 16)
     rows = np.concatenate([plain.arg_true().to_numpy(), np.array([row for row, _ in listed], np.uint32)])
@@ -51,9 +49,7 @@ def hops(values: pl.Series) -> tuple[Array, Array, pl.Series]:
 
 def _unpacked(value: bytes) -> str:
     text = value.decode(errors="replace")
-    return (
-        str(ip_address(value)) if len(value) in (4, 16) and not (len(value) == 16 and _listed(text)) else text
-    )
+    return str(ip_address(value)) if len(value) in (4, 16) and not (len(value) == 16 and _listed(text)) else text
 
 
 def _listed(value: str) -> list[bytes]:

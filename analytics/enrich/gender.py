@@ -59,9 +59,7 @@ def score(state: State, data: Dataset, settings: Gender) -> Scored:
 
 def guess(people: pl.DataFrame) -> pl.DataFrame:
     """`probability_female` and its `source`, for rows of `country` and `first_name`, `full_name` or both."""
-    guessed = people.select(
-        probability_female=pl.repeat(None, pl.len(), dtype=pl.Float64), source=pl.lit("none")
-    )
+    guessed = people.select(probability_female=pl.repeat(None, pl.len(), dtype=pl.Float64), source=pl.lit("none"))
     for column in (name for name in ("full_name", "first_name") if name in people):
         pairs = people.select("country", name=column)
         distinct = pairs.unique()
@@ -70,9 +68,7 @@ def guess(people: pl.DataFrame) -> pl.DataFrame:
         distinct = distinct.with_columns(
             chance=by_title.fill_null(female_chance(names)).round(3), titled=by_title.is_not_null()
         )
-        found = pairs.join(
-            distinct, on=["country", "name"], how="left", nulls_equal=True, maintain_order="left"
-        )
+        found = pairs.join(distinct, on=["country", "name"], how="left", nulls_equal=True, maintain_order="left")
         guessed = pl.concat([guessed, found.select("chance", "titled")], how="horizontal").select(
             probability_female=pl.coalesce("chance", "probability_female"),
             source=pl.when("titled")
@@ -101,11 +97,7 @@ def _declared(values: pl.Series) -> pl.Series:
 def summarise(state: State, tallies: Frames) -> Summary:
     def totals(by: str) -> dict[str, int]:
         return dict(
-            tallies["counts"]
-            .group_by(by)
-            .agg(pl.col("len").sum())
-            .sort("len", by, descending=True)
-            .iter_rows()
+            tallies["counts"].group_by(by).agg(pl.col("len").sum()).sort("len", by, descending=True).iter_rows()
         )
 
     found = totals("gender")

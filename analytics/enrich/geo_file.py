@@ -42,9 +42,7 @@ def find() -> Path:
     for kind in ("city", "country"):
         if found := [file for file in files if kind in file.name.lower()]:
             return max(found, key=lambda file: file.stat().st_mtime)
-    raise NotPossible(
-        "There is no geo database. Give one with --geoip FILE, or fetch one: userlore locate --download"
-    )
+    raise NotPossible("There is no geo database. Give one with --geoip FILE, or fetch one: userlore locate --download")
 
 
 def identify(path: Path) -> dict[str, Any]:
@@ -53,18 +51,12 @@ def identify(path: Path) -> dict[str, Any]:
         with geoip2.database.Reader(path) as reader:
             metadata = reader.metadata()
     except OSError as error:
-        raise AnalyticsError(
-            f"Cannot read the geo database {path}: {error.strerror}. Check --geoip."
-        ) from None
+        raise AnalyticsError(f"Cannot read the geo database {path}: {error.strerror}. Check --geoip.") from None
     except (InvalidDatabaseError, ValueError):
-        raise AnalyticsError(
-            f"{path} is not an .mmdb database. If it is an archive, unpack it first."
-        ) from None
+        raise AnalyticsError(f"{path} is not an .mmdb database. If it is an archive, unpack it first.") from None
     kind = metadata.database_type
     if not any(word in kind for word in ("City", "Country", "Enterprise", "Location")):
-        raise AnalyticsError(
-            f"{path} is a {kind} database, which holds no places. Give a City or Country file."
-        )
+        raise AnalyticsError(f"{path} is a {kind} database, which holds no places. Give a City or Country file.")
     return {
         "database_type": kind,
         "built": datetime.fromtimestamp(metadata.build_epoch, UTC).date().isoformat(),
@@ -82,9 +74,7 @@ def download(today: date) -> Path:
                 if older.name < path.name:
                     older.unlink()
             return path
-    raise AnalyticsError(
-        "DB-IP has no file for this month or the last. Download one yourself, and use --geoip FILE."
-    )
+    raise AnalyticsError("DB-IP has no file for this month or the last. Download one yourself, and use --geoip FILE.")
 
 
 def _fetch(url: str, path: Path) -> bool:

@@ -44,7 +44,7 @@ def score(state: State, data: Dataset, settings: Locate) -> Scored:
         [found, private], [STATUSES.index("found"), STATUSES.index("private")], STATUSES.index("not_found")
     )
     status = pl.Series(of_hop).gather(chosen).fill_null(STATUSES.index("invalid") + blank.cast(pl.Int64))
-    locations = places[pl.Series(place_of_hop).gather(chosen)].select(
+    locations = places.select(pl.all().gather(pl.Series(place_of_hop).gather(chosen))).select(
         data.users["id"].alias("user_id"), pl.Series("status", STATUSES).gather(status), pl.all()
     )
 
@@ -72,17 +72,12 @@ def summarise(state: State, tallies: Frames) -> Summary:
             "users": users,
             "counts": counts,
             "countries": totals("country_code", "country").to_dicts(),
-            "cities": totals("city", "country_code", extra=("latitude", "longitude"))
-            .head(TOP_CITIES)
-            .to_dicts(),
+            "cities": totals("city", "country_code", extra=("latitude", "longitude")).head(TOP_CITIES).to_dicts(),
             **state["file"],
         },
         notes=list(filter(None, [state["file"]["attribution"]])),
     )
-    crowd = (
-        tallies["crowds"].group_by("high", "low").agg(pl.col("len").sum()).select(pl.col("len").max()).item()
-        or 0
-    )
+    crowd = tallies["crowds"].group_by("high", "low").agg(pl.col("len").sum()).select(pl.col("len").max()).item() or 0
     if crowd >= max(CROWD, CROWD_SHARE * (users - counts["missing"])):
         summary.warnings.append(
             f"One address holds {counted(crowd, 'user')} ({percent(crowd / users)}). It is probably a proxy or a "

@@ -25,9 +25,7 @@ REGIONS = """
     RS SI AL GR,CY RU BY MD UA AM AZ GE KZ,KG,TJ,TM,UZ TR SA,AE,BH,DZ,EG,IQ,IR,JO,KW,LB,LY,MA,OM,PS,QA,SY,TN,YE
     IL CN,TW IN,LK JP KR,KP VN -
 """
-REGION_OF = {
-    code: place for place, codes in enumerate(REGIONS.split()) for code in codes.split(",") if code != "-"
-}
+REGION_OF = {code: place for place, codes in enumerate(REGIONS.split()) for code in codes.split(",") if code != "-"}
 FIRST_FREQUENCY_COLUMN = 30
 ENDING_SIZES = (6, 5, 4)
 NAMES_AN_ENDING = 10

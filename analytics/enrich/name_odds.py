@@ -20,19 +20,13 @@ CLEAR = 0.85
 def female_chance(names: pl.DataFrame) -> pl.Series:
     """For rows of `first`, `second` and `country`. Null where no source has either name."""
     region = names["country"].replace_strict(REGION_OF, default=None, return_dtype=pl.Int64)
-    words = pl.DataFrame(
-        {"word": pl.concat([names["first"], names["second"]]), "region": pl.concat([region, region])}
-    )
+    words = pl.DataFrame({"word": pl.concat([names["first"], names["second"]]), "region": pl.concat([region, region])})
     distinct = words.drop_nulls("word").unique(maintain_order=True)
     figures = _of_words(distinct)
     # An unknown compound, such as Jean-Aymeric, goes by its first part.
-    parts = distinct.with_columns(
-        pl.when(figures["known"]).then(None).otherwise(pl.col("word").str.extract(r"^([^-]{3,})-"))
-    )
+    parts = distinct.with_columns(pl.when(~figures["known"]).then(pl.col("word").str.extract(r"^([^-]{3,})-")))
     distinct = distinct.with_columns(chance=_of_words(parts)["chance"].fill_null(figures["chance"]))
-    chances = words.join(
-        distinct, on=["word", "region"], how="left", nulls_equal=True, maintain_order="left"
-    )["chance"]
+    chances = words.join(distinct, on=["word", "region"], how="left", nulls_equal=True, maintain_order="left")["chance"]
 
     first, second = pl.col("first"), pl.col("second")
     lead = first.fill_null(0.5)
@@ -55,9 +49,7 @@ def _of_words(words: pl.DataFrame) -> pl.DataFrame:
             counted_weight=pl.col("sources").sqrt() + pl.col("people").log1p() / 2,
         )
     )
-    entries = words.join(
-        listed_names().filter(known), on="key", suffix="_listed", maintain_order="left_right"
-    )
+    entries = words.join(listed_names().filter(known), on="key", suffix="_listed", maintain_order="left_right")
     # An accent, where it was typed, tells names apart: Renée is not René.
     accented = (pl.col("spelling") == pl.col("word")) & pl.col("word").str.contains(r"[^a-z'-]")
     entries = entries.with_columns(accented=accented).filter(
@@ -68,9 +60,7 @@ def _of_words(words: pl.DataFrame) -> pl.DataFrame:
         words.join(counts, on="key", how="left", maintain_order="left")
         .join(_pooled("listed", entries), on="index", how="left", maintain_order="left")
         .join(_pooled("local", local_entries), on="index", how="left", maintain_order="left")
-        .with_columns(
-            pl.col("^(counted|listed|local)(_weight)?$").fill_null(0), ending=_by_ending(words["key"])
-        )
+        .with_columns(pl.col("^(counted|listed|local)(_weight)?$").fill_null(0), ending=_by_ending(words["key"]))
     )
 
     listed_weight = pl.col("listed_weight") * pl.when(pl.col("listed_accented")).then(4).otherwise(0.5)
@@ -82,9 +72,7 @@ def _of_words(words: pl.DataFrame) -> pl.DataFrame:
     chance = (pl.col("local") * local_weight + world) / (local_weight + 1)
     telling_ending = ~pl.col("ending").is_between(1 - CLEAR, CLEAR)
     by_ending = pl.when(telling_ending).then(pl.col("ending").clip(1 - CLEAR, CLEAR))
-    return figures.select(
-        known=weight > 0, chance=pl.when(weight > 0).then(chance).otherwise(by_ending).round(9)
-    )
+    return figures.select(known=weight > 0, chance=pl.when(weight > 0).then(chance).otherwise(by_ending).round(9))
 
 
 def _pooled(name: str, entries: pl.DataFrame) -> pl.DataFrame:
@@ -102,9 +90,7 @@ def _by_ending(keys: pl.Series) -> pl.Series:
     """The female share of the names that end as this one does, by the longest ending that enough share."""
     endings = name_endings()
     shares = [
-        keys.str.tail(size)
-        .to_frame("ending")
-        .join(endings, on="ending", how="left", maintain_order="left")["female"]
+        keys.str.tail(size).to_frame("ending").join(endings, on="ending", how="left", maintain_order="left")["female"]
         for size in ENDING_SIZES
     ]
     return pl.select(pl.coalesce(shares)).to_series()

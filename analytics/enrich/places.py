@@ -32,9 +32,7 @@ def look_up(path: Path, addresses: Array) -> tuple[pl.DataFrame, Array]:
     try:
         with maxminddb.open_database(path) as reader:
             metadata = reader.metadata()
-            _, examples, rows = np.unique(
-                _leaves(path, metadata, addresses), return_index=True, return_inverse=True
-            )
+            _, examples, rows = np.unique(_leaves(path, metadata, addresses), return_index=True, return_inverse=True)
             asked = map(address_object, addresses[examples])
             places = [_place(reader.get(ip) if ip.version <= metadata.ip_version else None) for ip in asked]
     except (maxminddb.InvalidDatabaseError, ValueError):

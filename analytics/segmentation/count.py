@@ -15,9 +15,7 @@ FEWEST_USEFUL, LARGEST_USEFUL = 4, 0.5
 JUDGED_ROWS = 2000
 
 
-def choose_count(
-    points: Array, labels_for: Callable[[int], Array], most: int, seed: int, *, gradual: bool
-) -> int:
+def choose_count(points: Array, labels_for: Callable[[int], Array], most: int, seed: int, *, gradual: bool) -> int:
     """The count with the best silhouette. `gradual` says that the features are known to have no real gaps."""
     from scipy.spatial.distance import cdist
     from sklearn.metrics import silhouette_score

@@ -16,9 +16,7 @@ TIE = 1e-12
 
 def diana(points: Array, weights: Array | None = None) -> tuple[Array, Array]:
     """The whole tree as a banner: the rows in leaf order, and the height between each and the next."""
-    return _divide(
-        cdist(points, points), np.ones(len(points)) if weights is None else weights.astype(np.float64)
-    )
+    return _divide(cdist(points, points), np.ones(len(points)) if weights is None else weights.astype(np.float64))
 
 
 def divisive_coefficient(order: Array, heights: Array, weights: Array) -> float:

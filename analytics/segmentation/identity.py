@@ -14,7 +14,7 @@ SAME_SEGMENT = 0.2
 def earlier_rows(data: Dataset) -> pl.DataFrame | None:
     """What `user_segments` says of each of these users now."""
     earlier = data.earlier.get("user_segments")
-    return None if earlier is None else earlier[rows_of(data.users["id"], earlier["user_id"])]
+    return None if earlier is None else earlier.select(pl.all().gather(rows_of(data.users["id"], earlier["user_id"])))
 
 
 def stable_ids(labels: Array, count: int, data: Dataset) -> Array:
@@ -27,9 +27,7 @@ def stable_ids(labels: Array, count: int, data: Dataset) -> Array:
 
         old = earlier["segment_id"].fill_null(0).to_numpy()
         highest = max(old.max(), earlier["previous_segment_id"].fill_null(0).to_numpy().max())
-        common = np.bincount(labels * (highest + 1) + old, minlength=count * (highest + 1)).reshape(
-            count, -1
-        )[:, 1:]
+        common = np.bincount(labels * (highest + 1) + old, minlength=count * (highest + 1)).reshape(count, -1)[:, 1:]
         overlap = common / np.maximum(common.sum(1, keepdims=True) + common.sum(0) - common, 1)
         for label, column in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
             ids[label] = column + 1 if overlap[label, column] >= SAME_SEGMENT else 0

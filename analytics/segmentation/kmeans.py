@@ -31,11 +31,7 @@ def centres(
 
         fits = sorted(side_by_side(refine, starts[:entrants], jobs), key=lambda fit: fit.inertia_)
         # Starts that met in one place would only repeat each other.
-        apart = [
-            fit
-            for fit, before in zip(fits[1:], fits, strict=False)
-            if fit.inertia_ > before.inertia_ * 1.0001
-        ]
+        apart = [fit for fit, before in zip(fits[1:], fits, strict=False) if fit.inertia_ > before.inertia_ * 1.0001]
         starts = [fit.cluster_centers_ for fit in [fits[0], *apart]]
     return np.asarray(starts[0])
 

@@ -31,9 +31,7 @@ class Trait:
 
     @property
     def level(self) -> int:
-        differs = abs(self.typical - self.overall) > (NOTABLE_RATIO - 1) * min(
-            abs(self.typical), abs(self.overall)
-        )
+        differs = abs(self.typical - self.overall) > (NOTABLE_RATIO - 1) * min(abs(self.typical), abs(self.overall))
         return int(np.sign(self.standing)) if differs and abs(self.standing) >= NOTABLE_RANK else 0
 
     @property
@@ -49,9 +47,7 @@ class Portrait:
     favourites: list[Trait]
 
 
-def describe(
-    features: State, data: Dataset, values: Array, labels: Array, count: int
-) -> list[dict[str, Any]]:
+def describe(features: State, data: Dataset, values: Array, labels: Array, count: int) -> list[dict[str, Any]]:
     """`name`, `description` and `traits` for each label."""
     portraits = _portraits(features, data, values, labels, count)
     names = _distinct([_names(portrait, data.order_noun) for portrait in portraits])
@@ -72,9 +68,7 @@ def _trait(feature: str, column: Array, members: Array) -> Trait | None:
     everyone, typical = column[present], float(np.quantile(column[present & members], 0.5, method="nearest"))
     rank = ((everyone < typical).mean() + (everyone <= typical).mean()) / 2
     overall = float(np.quantile(everyone, 0.5, method="nearest"))
-    return Trait(
-        feature, typical, overall, float(rank) - 0.5, float((column[present & members] == typical).mean())
-    )
+    return Trait(feature, typical, overall, float(rank) - 0.5, float((column[present & members] == typical).mean()))
 
 
 def _portraits(features: State, data: Dataset, values: Array, labels: Array, count: int) -> list[Portrait]:
@@ -89,9 +83,7 @@ def _portraits(features: State, data: Dataset, values: Array, labels: Array, cou
     for label in range(count):
         members = labels == label
         # Buyers are compared with buyers: beside those who never ordered, anyone would be a regular.
-        activity = [
-            _trait(name, np.where(active, columns[name], np.nan), members) for name in features["activity"]
-        ]
+        activity = [_trait(name, np.where(active, columns[name], np.nan), members) for name in features["activity"]]
         own = filter(None, (_trait(name, columns[name], members) for name in features["own"]))
         shares = bought[members].sum(0) / max(bought[members].sum(), 1)
         favourites = [
@@ -135,13 +127,7 @@ def _habit(activity: dict[str, Trait], noun: str) -> str:
 
 def _names(portrait: Portrait, noun: str) -> list[str]:
     """Ever more specific names."""
-    habit = (
-        f"no {noun}s yet"
-        if portrait.inactive
-        else _habit(portrait.activity, noun)
-        if portrait.activity
-        else ""
-    )
+    habit = f"no {noun}s yet" if portrait.inactive else _habit(portrait.activity, noun) if portrait.activity else ""
     notable = [trait for trait in portrait.own if trait.level]
     marks = [f"{'high' if trait.level > 0 else 'low'} {trait.label}" for trait in notable]
     if len(notable) == len(portrait.own) > 2 and len({trait.level for trait in notable}) == 1:
@@ -151,10 +137,7 @@ def _names(portrait: Portrait, noun: str) -> list[str]:
         habit = f"{habit}: {liked}" if habit else f"fans of {liked}"
     opening = [habit] if habit else marks[:1] or ["middle of the road"]
     further = marks if habit else marks[1:]
-    figures = [
-        f"{trait.label} about {number(trait.typical)}"
-        for trait in [*portrait.activity.values(), *portrait.own]
-    ]
+    figures = [f"{trait.label} about {number(trait.typical)}" for trait in [*portrait.activity.values(), *portrait.own]]
     names = [", ".join(opening + further[:length]) for length in range(min(len(further), 2) + 1)]
     return [capitalised(name) for name in [*names, *(f"{names[0]}, {figure}" for figure in figures)]]
 
@@ -204,11 +187,7 @@ def _description(portrait: Portrait, noun: str) -> str:
 def _traits(portrait: Portrait, noun: str) -> list[dict[str, Any]]:
     """The figures behind the description, for the report."""
     labels = {"recency": f"days since last {noun}", "frequency": f"{noun}s", "spend": "spent"}
-    rows = (
-        []
-        if portrait.inactive
-        else [(labels[name], trait, False) for name, trait in portrait.activity.items()]
-    )
+    rows = [] if portrait.inactive else [(labels[name], trait, False) for name, trait in portrait.activity.items()]
     rows += [(trait.label, trait, False) for trait in portrait.own[:4]]
     rows += [] if portrait.inactive else [(trait.feature, trait, True) for trait in portrait.favourites[:2]]
     return [

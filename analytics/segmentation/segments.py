@@ -21,9 +21,7 @@ DRIFTED = 1.3
 def fit(data: Dataset, settings: Segment) -> State:
     chosen = features.choose(data, settings.features)
     if not chosen["names"]:
-        raise NotPossible(
-            "There is nothing to group users by. Add an [events] query, or numeric columns to [users]."
-        )
+        raise NotPossible("There is nothing to group users by. Add an [events] query, or numeric columns to [users].")
     if settings.count is None and data.users.height < FEWEST_USERS:
         raise NotPossible(
             f"Too little data: {counted(data.users.height, 'user')}. Segments need {FEWEST_USERS}, or a --count."
@@ -33,9 +31,7 @@ def fit(data: Dataset, settings: Segment) -> State:
     points = features.scaled(values, scale)
     distinct = kmeans.distinct_rows(points, max(settings.count or MOST, 2))
     if distinct < max(settings.count or 2, 2):
-        kinds = (
-            "the users are all alike" if distinct == 1 else f"only {distinct} users differ from each other"
-        )
+        kinds = "the users are all alike" if distinct == 1 else f"only {distinct} users differ from each other"
         raise NotPossible(f"Too little data: {kinds}. Lower --count, or choose other --features.")
 
     state: State = {"method": settings.method, "features": chosen, "scale": scale}
@@ -70,9 +66,7 @@ def _tree(points: Array, data: Dataset, settings: Segment, distinct: int, gradua
     count = settings.count
     if count is None:
         drawn = np.repeat(np.arange(len(leaves)), tree.weights.astype(int))
-        count = choose_count(
-            leaves[drawn], lambda count: tree.labels(count)[drawn], most, data.seed, gradual=gradual
-        )
+        count = choose_count(leaves[drawn], lambda count: tree.labels(count)[drawn], most, data.seed, gradual=gradual)
     figures = {"built_on": tree.built_on, "heights": tree.heights}
     if settings.method == "diana":
         from analytics.segmentation.diana import divisive_coefficient
@@ -150,9 +144,7 @@ def score(state: State, data: Dataset, settings: Segment) -> Scored:
 def summarise(state: State, tallies: Frames) -> Summary:
     members = tallies["members"]
     segments = []
-    for number, name, described in zip(
-        state["ids"].tolist(), state["names"], state["now"]["described"], strict=True
-    ):
+    for number, name, described in zip(state["ids"].tolist(), state["names"], state["now"]["described"], strict=True):
         own = members.filter(segment_id=number)
         totals = {"size": own["len"].sum(), "revenue": round(float(own["spend"].sum()), 2)}
         segments.append({"id": number} | described | {"name": name} | totals)
@@ -162,9 +154,7 @@ def summarise(state: State, tallies: Frames) -> Summary:
         .group_by("was", "segment_id")
         .agg(users=pl.col("len").sum())
     )
-    moves = moves.sort("users", "was", "segment_id", descending=True).rename(
-        {"was": "from", "segment_id": "to"}
-    )
+    moves = moves.sort("users", "was", "segment_id", descending=True).rename({"was": "from", "segment_id": "to"})
     users, moved = int(members["len"].sum()), int(moves["users"].sum())
     summary = Summary(
         {
@@ -184,9 +174,7 @@ def summarise(state: State, tallies: Frames) -> Summary:
         top = hierarchy.branches(state["ids"].tolist(), state["cut_heights"])
         summary.figures |= tree | {"heights": tree["heights"].tolist(), "tree": top}
         coefficient = (
-            f" Divisive coefficient: {tree['divisive_coefficient']:.3f}."
-            if "divisive_coefficient" in tree
-            else ""
+            f" Divisive coefficient: {tree['divisive_coefficient']:.3f}." if "divisive_coefficient" in tree else ""
         )
         summary.notes.append(f"The tree was built on {tree['built_on']}.{coefficient}")
     if state["now"]["spread"] > DRIFTED * state["spread"] + 1e-9:

@@ -32,13 +32,13 @@ class Index:
     margin: float = np.inf
 
 
-def build(vectors: Array, count: int, seed: int, jobs: int) -> Index:
-    """An index of float32 unit vectors, for finding up to `count` neighbours."""
+def build(
+    vectors: Array, count: int, seed: int, jobs: int, queries: Array | None = None, recall: float = RECALL
+) -> Index:
+    """An index of float32 unit vectors, for finding up to `count` neighbours of themselves or of such `queries`."""
     # Of many equal vectors only the first few can ever be anyone's nearest.
     fingerprint = pl.DataFrame(vectors, orient="row").hash_rows().to_frame("vector")
-    rows = np.flatnonzero(
-        fingerprint.select(pl.int_range(pl.len()).over("vector") < count).to_series().to_numpy()
-    )
+    rows = np.flatnonzero(fingerprint.select(pl.int_range(pl.len()).over("vector") < count).to_series().to_numpy())
     if len(rows) <= EXACT_UP_TO:
         return Index(vectors[rows], rows, np.array([0, len(rows)]), vectors[:1])
 
@@ -49,14 +49,12 @@ def build(vectors: Array, count: int, seed: int, jobs: int) -> Index:
     rows = rows[np.argsort(cell_of[rows], kind="stable")]
     index = Index(vectors[rows], rows, np.searchsorted(cell_of[rows], np.arange(cells + 1)), centres)
 
-    trial = vectors[random.choice(len(vectors), TRIAL_QUERIES, replace=False)]
+    trial = random.choice(vectors if queries is None else queries, TRIAL_QUERIES, replace=False)
     true_neighbours, _ = search(index, trial, count, jobs)
     with one_thread():
         closeness = trial @ centres.T
-    shortfall = closeness.max(axis=1, keepdims=True) - np.take_along_axis(
-        closeness, cell_of[true_neighbours], axis=1
-    )
-    return replace(index, margin=float(np.quantile(shortfall, RECALL)) + ROUNDING)
+    shortfall = closeness.max(axis=1, keepdims=True) - np.take_along_axis(closeness, cell_of[true_neighbours], axis=1)
+    return replace(index, margin=float(np.quantile(shortfall, recall)) + ROUNDING)
 
 
 def _centres(sample: Array, cells: int, jobs: int) -> Array:
@@ -85,7 +83,7 @@ def search(index: Index, queries: Array, count: int, jobs: int) -> tuple[Array, 
     """For each query the rows of its nearest vectors, best first, and their cosines. Ties go to the lower row."""
     count = min(count, len(index.rows))
     rows, cosines = np.full((len(queries), count), -1), np.full((len(queries), count), -np.inf)
-    if not len(queries):
+    if not rows.size:
         return rows, cosines
     # Queries of one cell look in much the same places, which makes for large matrix products.
     by_cell = np.argsort(_nearest_cell(queries, index.centres, jobs), kind="stable")
@@ -164,9 +162,7 @@ def _cosine(first: Array, second: Array) -> float:
 @kernel
 def _offer(found: Array, cosines: Array, row: int, cosine: float) -> None:
     place = len(found)
-    while place and (
-        cosine > cosines[place - 1] or (cosine == cosines[place - 1] and row < found[place - 1])
-    ):
+    while place and (cosine > cosines[place - 1] or (cosine == cosines[place - 1] and row < found[place - 1])):
         place -= 1
         if place + 1 < len(found):
             found[place + 1], cosines[place + 1] = found[place], cosines[place]

@@ -31,9 +31,7 @@ class Space:
 
     def find(self, ids: Iterable[Any]) -> pl.Series:
         """The row of each id among the users, however its type is spelt; null if there is none."""
-        typed = pl.Series(
-            [each.hex() if isinstance(each, bytes) else str(each) for each in ids], dtype=pl.String
-        )
+        typed = pl.Series([each.hex() if isinstance(each, bytes) else str(each) for each in ids], dtype=pl.String)
         return rows_of(typed, id_text(self.data.users["id"]))
 
     def row(self, user: int) -> Array:
@@ -100,9 +98,7 @@ def similar_like(data: Dataset, settings: Similar, profile: Mapping[str, float])
                 f"The value of '{name}' must be a number{'' if signed else ' of 0 or more'}, not {value!r}."
             )
         row[column] = value
-    placed, vectors = svd.place(
-        space.state, sparse.csr_array(row[None]) if "items" in space.state else row[None]
-    )
+    placed, vectors = svd.place(space.state, sparse.csr_array(row[None]) if "items" in space.state else row[None])
     if not len(placed):
         raise AnalyticsError("That profile has nothing to compare. Give at least one value that is not 0.")
     return space.answer(space.cosines(vectors[0]), row, np.array([]))
@@ -124,11 +120,7 @@ def lookalikes(data: Dataset, settings: Similar, audience: Iterable[Any]) -> dic
     index = neighbours.build(vectors, NEAREST_MEMBERS, data.seed, data.jobs)
     scores = neighbours.search(index, space.vectors, NEAREST_MEMBERS, data.jobs)[1].mean(axis=1)
     usual = np.nan_to_num(space.raw[members].mean(axis=0))
-    warnings = (
-        [f"Left out {counted(len(unknown), 'id')} of no known user, such as {unknown[0]!r}."]
-        if unknown
-        else []
-    )
+    warnings = [f"Left out {counted(len(unknown), 'id')} of no known user, such as {unknown[0]!r}."] if unknown else []
     return {
         "audience": len(vectors),
         "similar": space.answer(scores, usual, members)["similar"],

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from analytics.backtest import Comparison
 from analytics.dataset import Dataset, Frames, Scored, State, Summary, rows_of
 from analytics.errors import NotPossible
 from analytics.settings import Similar
@@ -38,9 +39,19 @@ def score(state: State, data: Dataset, settings: Similar) -> Scored:
         similar_user_id=state["ids"].gather(found["row"]),
         similarity="similarity",
     )
-    return Scored(
-        {"similar_users": rows}, {"users": pl.DataFrame({"users": data.users.height, "placed": len(ids)})}
-    )
+    return Scored({"similar_users": rows}, {"users": pl.DataFrame({"users": data.users.height, "placed": len(ids)})})
+
+
+def backtest(data: Dataset, settings: Similar) -> list[Comparison]:
+    from analytics.recommend.by_neighbours import backtest_neighbours
+
+    return [backtest_neighbours(data, lambda past: _neighbour_rows(past, settings))]
+
+
+def _neighbour_rows(data: Dataset, settings: Similar) -> pl.DataFrame:
+    state = fit(data, settings)
+    state = index(state, survey(state, data), settings, data.jobs)
+    return score(state, data, settings).tables["similar_users"]
 
 
 def summarise(state: State, tallies: Frames) -> Summary:
@@ -55,15 +66,11 @@ def summarise(state: State, tallies: Frames) -> Summary:
         "exact": exact,
     }
     notes = (
-        [f"No neighbours for {counted(users - placed, 'user')} with no activity to compare."]
-        if placed < users
-        else []
+        [f"No neighbours for {counted(users - placed, 'user')} with no activity to compare."] if placed < users else []
     )
     notes += (
         []
         if exact
-        else [
-            f"At this size the search is approximate: it finds about {neighbours.RECALL:.0%} of the true neighbours."
-        ]
+        else [f"At this size the search is approximate: it finds about {neighbours.RECALL:.0%} of the true neighbours."]
     )
     return Summary(figures, notes)

@@ -47,9 +47,7 @@ def fit_space(data: Dataset, settings: Similar) -> State:
 
     matrix = weighted(state, raw[active])
     if settings.rank and settings.rank > min(raw.shape):
-        raise AnalyticsError(
-            f"--rank {settings.rank} is more than this data has. Its full rank is {min(raw.shape)}."
-        )
+        raise AnalyticsError(f"--rank {settings.rank} is more than this data has. Its full rank is {min(raw.shape)}.")
     values, directions = truncated_svd(matrix, min(settings.rank or DEFAULT_RANK, *matrix.shape), data.seed)
     if not len(values):
         raise NotPossible("Too little data: the users are all alike.")
