@@ -1,6 +1,6 @@
 """Each buyer's orders as a sequence of baskets of categories."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -70,11 +70,15 @@ class Baskets:
     def first_lines(self) -> Array:
         return offsets(self.sizes)
 
+    @property
+    def _line_orders(self) -> Array:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
     @cached_property
     def contents(self) -> tuple[Array, Array]:
         """Orders and the categories in them, each pair once."""
-        orders = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        pairs = pl.Series((orders << 32) + self.categories).unique().sort().to_numpy()
+        pairs = np.sort((self._line_orders << 32) + self.categories)
+        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
         return pairs >> 32, pairs & 0xFFFFFFFF
 
     def of_buyers(self, buyers: Array) -> "Baskets":
@@ -100,19 +104,24 @@ class Baskets:
 
     def marks(self, width: int) -> Array:
         """Orders by the first `width` categories: 1 where the order held the category."""
-        orders, categories = self.contents
-        marks = np.zeros((len(self.sizes), width), np.float32)
-        marks[orders[categories < width], categories[categories < width]] = 1
-        return marks
+        marks = np.zeros((len(self.sizes), width + 1), np.float32)
+        marks[self._line_orders, np.minimum(self.categories, width)] = 1
+        return marks[:, :width]
 
 
 def names_in(data: Dataset, label: str = "category") -> list[str]:
     return data.items[label].drop_nulls().unique().sort().to_list() if label in data.items else []
 
 
-def by_popularity(data: Dataset, label: str = "category") -> tuple[list[str], Array]:
-    """The catalogue's names, commonest first, and the share of orders that hold each."""
+def by_popularity(data: Dataset, label: str = "category") -> tuple[list[str], Array, Baskets]:
+    """The catalogue's names, commonest first; the share of orders that hold each; and baskets of them."""
     names = names_in(data, label)
-    rates = Baskets.of(data, names, label).rates(len(names))
+    baskets = Baskets.of(data, names, label)
+    rates = baskets.rates(len(names))
     commonest = np.argsort(-rates, kind="stable")
-    return [names[place] for place in commonest], rates[commonest]
+    places = np.argsort(commonest).astype(np.int32)
+    return (
+        [names[place] for place in commonest],
+        rates[commonest],
+        replace(baskets, categories=places[baskets.categories]),
+    )

@@ -40,7 +40,8 @@ def _maximised(likelihood: Likelihood, start: list[float], cases: int) -> Array:
 
     bounds = [(middle - LOG_LIMIT, middle + LOG_LIMIT) for middle in centre]
     options = {"ftol": 1e-13, "gtol": 1e-8, "maxiter": 300}
-    return np.exp(minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x)
+    best = minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return np.asarray(np.exp(best.x))
 
 
 def _log_odds_gone(model: State, repeats: Array, span: Array, tenure: Array) -> Array:

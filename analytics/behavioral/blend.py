@@ -19,8 +19,9 @@ FEWEST_CASES = 200
 RIDGE = {"churn": 15.0, "orders": 50.0, "spend": 50.0}
 #: No feature counts as further from its mean than this many standard deviations.
 FURTHEST = 5
-#: In matching totals, no customer counts for more than this share.
-LARGEST_SHARE = 0.05
+#: In matching totals, no customer counts for more than about this share.
+LARGEST_SHARE = 0.1
+YEAR = 365
 
 
 def fit(classic: State, customers: Customers, horizon: int) -> State:
@@ -28,7 +29,7 @@ def fit(classic: State, customers: Customers, horizon: int) -> State:
     now = outlook.predict(classic, customers, horizon)
     units = {"orders": 1.0, "spend": _usual_purchase(customers)}
     last = min(customers.days.length - LEAST_HISTORY * horizon, FURTHEST_BACK * horizon)
-    cutoffs = np.unique(np.linspace(horizon, last, CUTOFFS).astype(int)) if last >= horizon else []
+    cutoffs = sorted({int(days) for days in np.linspace(horizon, last, CUTOFFS)}) if last >= horizon else []
     features, expected, happened, kept = [], [], [], []
     for days_ago in cutoffs:
         then = Customers(customers.days.rewound(days_ago))
@@ -51,11 +52,13 @@ def fit(classic: State, customers: Customers, horizon: int) -> State:
     # Horizons that overlap tell of the same orders more than once.
     novelty = min(1, (1 + (kept[-1] - kept[0]) / horizon) / len(kept))
     present = _standardised(model, describe(customers, now, horizon, units["spend"]))
+    # Gamma-Gamma takes value to be unrelated to frequency, which skews its total; customers' own means do not.
+    anchors = now | {"spend": now["orders"] * customers.spend / customers.orders}
     model["corrections"] = {}
     for target in now:
         given, real = (np.concatenate([some[target] for some in side]) for side in (expected, happened))
         slopes = _slopes(target, rows, cutoff, given / units.get(target, 1), real / units.get(target, 1), novelty)
-        level = _level(target, now[target], _shift(present, slopes))
+        level = _level(target, now[target], _shift(present, slopes), anchors[target])
         model["corrections"][target] = {"slopes": slopes, "level": level}
     return model
 
@@ -96,8 +99,11 @@ def describe(customers: Customers, classic: Outlook, horizon: int, money: float)
         np.log(customers.total(bought * np.exp(-2 * age)) + 0.1),
         np.log(customers.total(bought * np.exp(-age / 2)) + 0.1),
         np.log(customers.total(days.lines) / purchases),
+        np.log(customers.total(days.novelties)),
+        customers.total(days.bulk) / customers.total(days.lines),
         irregularity,
         irregularity * overdue,
+        _in_season(customers, horizon),
     ]
     if "spend" in classic:
 
@@ -116,6 +122,14 @@ def describe(customers: Customers, classic: Outlook, horizon: int, money: float)
             logged(customers.bought.spend[customers.last]) - mean,
         ]
     return np.array(columns, float).T
+
+
+def _in_season(customers: Customers, horizon: int) -> Array:
+    """Purchases in the same days of last year, against the customer's own pace; 0 for those not yet here."""
+    days, end = customers.days, max(YEAR - horizon, 0)
+    then = customers.total((days.orders > 0) & (days.age >= end) & (days.age < YEAR))
+    usual = customers.purchases * (np.clip(customers.tenure + 1, end, YEAR) - end) / (customers.tenure + 1)
+    return np.asarray(np.log((then + 1) / (usual + 1)))
 
 
 def _standardised(model: State, rows: Array) -> Array:
@@ -157,13 +171,15 @@ def _slopes(target: str, rows: Array, cutoff: Array, given: Array, real: Array, 
     return coefficients[: rows.shape[1]]
 
 
-def _level(target: str, expected: Array, shift: Array) -> float:
-    """What to add to every shift for the total to stay as expected."""
+def _level(target: str, expected: Array, shift: Array, anchor: Array) -> float:
+    """What to add to every shift for the corrected figures to add up as the `anchor` does."""
     from scipy.optimize import brentq
 
-    weights = np.minimum(1, LARGEST_SHARE * expected.sum() / np.maximum(expected, 1e-12))
-    unshifted = _corrected(target, expected, np.zeros(len(shift)))
-    reach = np.abs(shift).max() + 1
-    return float(
-        brentq(lambda level: weights @ (_corrected(target, expected, shift + level) - unshifted), -reach, reach)
-    )
+    largest = LARGEST_SHARE * outlook.tamed(expected).sum()
+    weights = np.minimum(1, largest / np.maximum(expected, 1e-12))
+
+    def excess(level: float) -> float:
+        return float(weights @ (_corrected(target, expected, shift + level) - anchor))
+
+    reach = np.abs(shift).max() + 10
+    return float(brentq(excess, -reach, reach)) if excess(-reach) < 0 < excess(reach) else 0.0

@@ -4,6 +4,7 @@ import numpy as np
 
 from analytics import trees
 from analytics.behavioral.tracks import UNKNOWN, Tracks
+from analytics.compute import one_thread
 from analytics.dataset import Array, State
 
 #: How many of a track's last cells it reads.
@@ -27,7 +28,8 @@ def fit(tracks: Tracks, seed: int) -> State:
         early_stopping=False,
         random_state=seed,
     )
-    return trees.export(model.fit(tracks.features[cells], tracks.bought_next[cells]))
+    with one_thread():  # Only now, once scikit-learn's OpenMP is loaded, does the limit reach it.
+        return trees.export(model.fit(tracks.features[cells], tracks.bought_next[cells]))
 
 
 def log_odds(model: State, tracks: Tracks) -> Array:

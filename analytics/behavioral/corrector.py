@@ -8,7 +8,7 @@ from analytics.behavioral.tracks import COMMON, UNKNOWN, Tracks
 from analytics.dataset import Array, State
 
 #: How many of a track's last cells it reads. The cells themselves sum up what came before.
-MEMORY = 12
+MEMORY = 6
 #: No input is further than this many standard deviations from its mean.
 FURTHEST = 5
 

@@ -4,7 +4,7 @@ Time is in whole days back from the as-of moment, so age 0 is the last 24 hours.
 ordered is one purchase, however many orders it held.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,24 +21,35 @@ class Days:
     age: Array
     orders: Array
     lines: Array
+    #: Lines with an item that the user had not bought before, and the sum of the lines' log quantities.
+    novelties: Array
+    bulk: Array
     #: Less refunds.
     spend: Array
 
     @classmethod
     def of(cls, data: Dataset) -> "Days":
         events = data.events
+        absent = {"occurred_at": pl.lit(None, pl.Datetime("us")), "quantity": pl.lit(1.0), "amount": pl.lit(0.0)}
+        events = events.with_columns(**{name: value for name, value in absent.items() if name not in events})
         elapsed = (pl.lit(data.as_of, pl.Datetime("us")) - pl.col("occurred_at")).dt.total_microseconds()
-        age = events.select((elapsed - 1) // int(MICROSECONDS_A_DAY)).to_series().to_numpy()
-        user, bought = events["user"].to_numpy(), events["purchase"].to_numpy()
-        opens_order = np.zeros(len(user), bool)
-        opens_order[bought] = np.diff(events["order"].to_numpy()[bought], prepend=-1) != 0
-        amount = events["amount"].fill_null(0).to_numpy() if "amount" in events else np.zeros(len(user))
-        keys = (user.astype(np.int64) << 32) - age
-        # The lines of one order may be days apart, with other orders between them.
-        in_order = np.argsort(keys, kind="stable") if (np.diff(keys) < 0).any() else slice(None)
-        firsts = np.flatnonzero(np.diff(keys[in_order], prepend=keys.min(initial=0) - 1))
-        sums = (np.add.reduceat(values[in_order], firsts, dtype=float) for values in (opens_order, bought, amount))
-        return cls(user[in_order][firsts], age[in_order][firsts], *sums)
+        bought, user = pl.col("purchase"), pl.col("user").cast(pl.Int64) * 2**32
+        events = events.with_columns(
+            age=(elapsed - 1) // int(MICROSECONDS_A_DAY),
+            opens=bought & (pl.when(bought).then("order").forward_fill().fill_null(-1).diff().fill_null(1) != 0),
+        ).with_columns(day=user - pl.col("age"))
+        if not events["day"].is_sorted():  # The lines of one order may be days apart, around other orders.
+            events = events.sort("day", maintain_order=True)
+        values = events.select(
+            "opens",
+            bought,
+            novelty=bought & pl.when(bought).then(user + pl.col("item").fill_null(-1)).is_first_distinct(),
+            bulk=pl.when(bought).then(pl.col("quantity").log()).fill_null(0),
+            spend=pl.col("amount").fill_null(0),
+        )
+        firsts = np.flatnonzero(events["day"].diff().fill_null(1).to_numpy())
+        sums = (np.add.reduceat(column.to_numpy(), firsts, dtype=float) for column in values)
+        return cls(events["user"].to_numpy()[firsts], events["age"].to_numpy()[firsts], *sums)
 
     def where(self, keep: Array | slice) -> "Days":
         return Days(*(getattr(self, column.name)[keep] for column in fields(self)))
@@ -46,7 +57,7 @@ class Days:
     def rewound(self, days: int) -> "Days":
         """As things stood this many days ago."""
         past = self.where(self.age >= days)
-        return Days(past.user, past.age - days, past.orders, past.lines, past.spend)
+        return replace(past, age=past.age - days)
 
     @property
     def length(self) -> int:
@@ -55,7 +66,11 @@ class Days:
         return int(np.quantile(ages, 0.999, method="higher")) + 1 if len(ages) else 0
 
     def sums(self, values: Array, users: Array) -> Array:
-        return np.bincount(self.user, values, users.max(initial=-1) + 1)[users].astype(float)
+        """For each of these users, in rising order, the sum of a value for every row."""
+        if not len(users) or not len(self.user):
+            return np.zeros(len(users))
+        lowest = min(users[0], self.user[0])
+        return np.asarray(np.bincount(self.user - lowest, values, users[-1] - lowest + 1)[users - lowest])
 
     def outcome(self, users: Array, days_ago: int, horizon: int) -> dict[str, Array]:
         """What these users did within `horizon` days from `days_ago`."""

@@ -14,6 +14,7 @@ from analytics.behavioral.reasons import reasons
 from analytics.compute import blocks, one_thread, side_by_side
 from analytics.dataset import Array, Dataset, Frames, Scored, State, Summary
 from analytics.errors import NotPossible
+from analytics.features import activity
 from analytics.settings import Forecast
 from analytics.wording import counted, listed
 
@@ -49,7 +50,12 @@ class Trial:
 
 def fit(data: Dataset, settings: Forecast) -> State:
     customers = _customers(data)
-    return fit_customers(customers, settings.horizon) | {"amounts": "amount" in data.events}
+    return fit_customers(customers, settings.horizon) | {"measures": _measures(data)}
+
+
+def _measures(data: Dataset) -> list[str]:
+    """The optional columns that have values."""
+    return [name for name in ("item", "quantity", "amount") if name in data.events and data.events[name].count()]
 
 
 def _customers(data: Dataset) -> Customers:
@@ -58,7 +64,7 @@ def _customers(data: Dataset) -> Customers:
         raise NotPossible("There are no orders to forecast from. Check the [events] query.")
     if not data.dated:
         raise NotPossible("A forecast needs to know when orders were placed. Select occurred_at in [events].")
-    buyers = np.bincount(data.purchases["user"].to_numpy(), minlength=data.users.height) > 0
+    buyers = activity(data, "frequency") > 0
     return Customers(Days.of(data.only(buyers).at_most(MOST_USERS, MOST_EVENTS)))
 
 
@@ -156,7 +162,7 @@ def judge(state: State, trial: Trial) -> list[Comparison]:
 
 
 def suits(state: State, data: Dataset, settings: Forecast) -> bool:
-    return data.dated and state["amounts"] == ("amount" in data.events)
+    return data.dated and state["measures"] == _measures(data)
 
 
 def score(state: State, data: Dataset, settings: Forecast) -> Scored:
@@ -184,7 +190,7 @@ def score(state: State, data: Dataset, settings: Forecast) -> Scored:
         user_id=data.users["id"].gather(found["user"]),
         churn_probability=churn,
         expected_orders=orders,
-        expected_spend=spend if state["amounts"] else pl.repeat(None, pl.len(), dtype=pl.Float64),
+        expected_spend=spend if "amount" in state["measures"] else pl.repeat(None, pl.len(), dtype=pl.Float64),
         reason="reason",
     )
     tally = found.group_by(tenth=(pl.col("churn") * 10 // STEPS).cast(pl.Int32)).agg(
@@ -211,8 +217,8 @@ def summarise(state: State, tallies: Frames) -> Summary:
         "horizon": state["horizon"],
         "expected_churners": total("churn"),
         "expected_orders": total("orders"),
-        "expected_spend": total("spend") if state["amounts"] else None,
-        "spend_at_risk": total("at_risk") if state["amounts"] else None,
+        "expected_spend": total("spend") if "amount" in state["measures"] else None,
+        "spend_at_risk": total("at_risk") if "amount" in state["measures"] else None,
         "churn_histogram": np.bincount(totals["tenth"], totals["len"], 10).astype(int).tolist(),
         "parameters": {name: float(f"{value:.6g}") for name, value in parameters.items()},
         "validation": state["validation"],

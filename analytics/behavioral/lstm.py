@@ -25,12 +25,12 @@ TUTORIAL_UNITS, TUTORIAL_BATCH, TUTORIAL_EPOCHS, TUTORIAL_RATE, TUTORIAL_CLIP = 
 #: Deeplearning4j's dropOut(0.25) is the share of inputs that it keeps.
 TUTORIAL_KEPT = 0.25
 
-UNITS, RATE, BATCH_CELLS = 16, 0.01, 2048
+UNITS, RATE, BATCH_CELLS = 16, 0.02, 2048
 MOST_UPDATES, MOST_EPOCHS, PATIENCE = 2500, 20, 3
 #: The network that is judged and kept is a running average of the one in training.
 AVERAGING = 0.98
 #: Pulls each category's own head towards the shared one.
-HEAD_PENALTY = 1e-3
+HEAD_PENALTY = 1e-4
 #: One buyer in so many is kept out of training, to tell when to stop.
 WATCHED = 8
 

@@ -26,30 +26,35 @@ def fit_frequency(data: Dataset, categories: list[str]) -> State:
 
 def fit(data: Dataset, names: list[str]) -> dict[str, State]:
     """The baseline, and each of these learned models."""
-    categories, rates = by_popularity(data)
-    baskets = Baskets.of(data, categories)
+    baseline, baskets = prepare(data)
+    if not names:
+        return {BASELINE: baseline}
+    lessons = tracks.follow(baseline["habits"], baskets, to_learn=True)
+    if not ((lessons.bought_next == 0).any() and (lessons.bought_next == 1).any()):
+        raise NotPossible(
+            f"Too little data for {names[0]}: it needs repeat orders that differ in their categories. "
+            "Use --model frequency."
+        )
+    learned = side_by_side(lambda name: LEARNERS[name].fit(lessons, data.seed), names, data.jobs)
+    return {BASELINE: baseline} | {
+        name: baseline | {"model": name, "weights": weights} for name, weights in zip(names, learned, strict=True)
+    }
+
+
+def prepare(data: Dataset) -> tuple[State, Baskets]:
+    """The baseline, which the learned models build on, and the buyers for them to learn from."""
+    categories, rates, baskets = by_popularity(data)
     baskets = baskets.of_buyers(_to_learn_from(baskets, data.lots, len(categories)))
     with one_thread():
-        shared = {"categories": categories, "habits": tracks.fit_habits(baskets, rates)}
-    fitted = {BASELINE: shared | {"model": BASELINE}}
-    if names:
-        lessons = tracks.follow(shared["habits"], baskets, to_learn=True)
-        if not ((lessons.bought_next == 0).any() and (lessons.bought_next == 1).any()):
-            raise NotPossible(
-                f"Too little data for {names[0]}: it needs repeat orders that differ in their categories. "
-                "Use --model frequency."
-            )
-        learned = side_by_side(lambda name: LEARNERS[name].fit(lessons, data.seed), names, data.jobs)
-        for name, weights in zip(names, learned, strict=True):
-            fitted[name] = shared | {"model": name, "weights": weights}
-    return fitted
+        return {"model": BASELINE, "categories": categories, "habits": tracks.fit_habits(baskets, rates)}, baskets
 
 
 def _to_learn_from(baskets: Baskets, lots: Array, categories: int) -> Array:
     """Repeat buyers in a random order, as many as there is room for."""
     drawn = np.argsort(lots[baskets.users], kind="stable")
     drawn = drawn[baskets.lengths[drawn] > 1]
-    return drawn[np.cumsum(baskets.lengths[drawn]) * _width(categories) <= LEARNED_CELLS]
+    fitting = int((np.cumsum(baskets.lengths[drawn]) * _width(categories) <= LEARNED_CELLS).sum())
+    return drawn[:fitting]
 
 
 def _width(categories: int) -> int:

@@ -1,34 +1,27 @@
 """The next-order analysis: the chance of each category in each buyer's next order."""
 
-from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from importlib import import_module
 
 import numpy as np
 import polars as pl
 
-from analytics.backtest import FEWEST_JUDGED, Comparison
+from analytics.backtest import Comparison
 from analytics.behavioral import next_models, tracks
 from analytics.behavioral.baskets import Baskets, names_in, runs
+from analytics.behavioral.holdout import predictions, split_off
 from analytics.behavioral.judging import compare_chances
 from analytics.behavioral.next_models import BASELINE
-from analytics.dataset import Array, Dataset, Frames, Scored, State, Summary
+from analytics.dataset import Dataset, Frames, Scored, State, Summary
 from analytics.errors import AnalyticsError, NotPossible
+from analytics.features import activity
 from analytics.settings import NextOrder
-from analytics.wording import counted, listed
+from analytics.wording import listed
 
 MOST_USERS, MOST_EVENTS = 40_000, 1_500_000
-#: The share of repeat orders that a split by time holds back, and of users that the tutorial tests on.
-HELD_BACK = 0.2
+#: The share of buyers that the tutorial tests on.
+TESTED = 0.2
 #: Chances are written in steps of one in so many, and never as 0 or 1.
 STEPS = 10_000
-
-
-@dataclass(frozen=True)
-class Split:
-    past: Dataset
-    #: For some buyers of the past, their next order alone.
-    next_orders: Dataset
-    description: str
 
 
 def fit(data: Dataset, settings: NextOrder) -> State:
@@ -50,18 +43,13 @@ def _usable(data: Dataset, settings: NextOrder) -> Dataset:
         raise NotPossible(
             "Nothing that was bought has a category. Select item_id in [events], and category in [items]."
         )
-    return data.only(_order_counts(data) > 0).at_most(MOST_USERS, MOST_EVENTS)
-
-
-def _order_counts(data: Dataset) -> Array:
-    return np.bincount(data.orders["user"].to_numpy(), minlength=data.users.height)
+    return data.only(activity(data, "frequency") > 0).at_most(MOST_USERS, MOST_EVENTS)
 
 
 def _choose(data: Dataset) -> tuple[str, list[Comparison], list[str]]:
     """The model that does best on held-back orders, the evidence, and what to tell the user."""
-    learners = ["boosting", *(["lstm"] if find_spec("torch") else [])]
     try:
-        split = split_off(data)
+        split, learners = split_off(data), _learners()
         fitted = next_models.fit(split.past, learners)
     except NotPossible:
         return BASELINE, [], ["Used each buyer's own frequency: there are too few repeat orders to test a model."]
@@ -74,50 +62,12 @@ def _choose(data: Dataset) -> tuple[str, list[Comparison], list[str]]:
     return BASELINE, [judged], [note]
 
 
-def split_off(data: Dataset) -> Split:
-    """Hold back the latest orders: by time or, where times do not tell them apart, each buyer's last."""
-    orders = data.orders.with_columns(repeat=pl.col("user").diff().fill_null(1) == 0)
-    if data.dated and orders["repeat"].any():
-        firsts = data.purchases.filter(pl.col("order").diff().fill_null(1) != 0)
-        orders = orders.with_columns(firsts["occurred_at"])
-        times = orders.filter("repeat")["occurred_at"].sort()
-        moment = times[int(len(times) * (1 - HELD_BACK))]
-        late = pl.col("occurred_at") >= moment
-        held = orders.filter("repeat", late, ~late.shift())["order"]
-        if len(held) >= FEWEST_JUDGED:
-            description = f"Fitted before {moment:%Y-%m-%d}, judged on each buyer's first order from then on"
-            return Split(data.before(moment), _keeping(data, pl.col("order").is_in(held.implode())), description)
-    return split_last_orders(data)
-
-
-def split_last_orders(data: Dataset) -> Split:
-    last = data.orders.filter(pl.col("user").diff() == 0).unique("user", keep="last")
-    if last.height < FEWEST_JUDGED:
-        raise NotPossible(
-            f"Too little data to test the next order: {counted(last.height, 'buyer')} ordered twice, and "
-            f"{FEWEST_JUDGED} are needed. Try again when more have."
-        )
-    held = pl.col("order").is_in(last["order"].implode())
-    return Split(_keeping(data, ~held), _keeping(data, held), "Judged on each buyer's last order, fitted without")
-
-
-def _keeping(data: Dataset, events: pl.Expr) -> Dataset:
-    return replace(data, events=data.events.filter(events))
-
-
-def predictions(fitted: dict[str, State], split: Split) -> pl.DataFrame:
-    """A row for each buyer and category that all models rate: `bought`, and each model's chance."""
-    judged = _order_counts(split.next_orders) > 0
-    past, lines = split.past.only(judged), split.next_orders.only(judged).purchases
-    keys, cases = ["user", "category"], None
-    for name, state in fitted.items():
-        chances = next_models.chances(state, past, trimmed=False).rename({"chance": name})
-        chances = chances.with_columns(category=pl.Series(state["categories"]).gather(chances["category"]))
-        cases = chances if cases is None else cases.join(chances, on=keys, maintain_order="left")
-    assert cases is not None
-    bought = lines.select("user", category=past.items["category"].gather(lines["item"]), bought=1.0).unique()
-    cases = cases.join(bought, on=keys, how="left", maintain_order="left")
-    return cases.with_columns(pl.col("bought").fill_null(0))
+def _learners() -> list[str]:
+    try:
+        import_module("analytics.behavioral.lstm")
+    except AnalyticsError:
+        return ["boosting"]
+    return ["boosting", "lstm"]
 
 
 def _judged(cases: pl.DataFrame, split: str, model: str, task: str = "categories in the next order") -> Comparison:
@@ -135,10 +85,10 @@ def _fit_tutorial(data: Dataset, settings: NextOrder) -> State:
     from analytics.behavioral import tutorial
 
     heads = tutorial.heads(data, settings)
-    data = data.only(_order_counts(data) > 1).at_most(tutorial.MOST_USERS, tutorial.MOST_EVENTS)
+    data = data.only(activity(data, "frequency") > 1).at_most(tutorial.MOST_USERS, tutorial.MOST_EVENTS)
     if data.users.is_empty():
         raise NotPossible("The tutorial model needs buyers with two orders or more. Use --model frequency.")
-    tested = np.argsort(np.argsort(data.lots, kind="stable")) < int(HELD_BACK * data.users.height)
+    tested = np.argsort(np.argsort(data.lots, kind="stable")) < int(TESTED * data.users.height)
     taught, test = data.only(~tested), data.only(tested)
     state = tutorial.fit(taught, heads) | {"model": "tutorial", "validation": [], "notes": []}
     if test.users.is_empty():

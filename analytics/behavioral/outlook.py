@@ -27,13 +27,13 @@ def fit(customers: Customers) -> State:
     return {
         "purchases": bgnbd.fit_purchases(customers.repeats, customers.span / WEEK, customers.tenure / WEEK),
         "spend": _fit_spend(customers),
-        # Without a limit, one robot would raise everybody's orders.
-        "orders_a_purchase": float(np.minimum(customers.bought.orders, _high(customers.bought.orders)).mean()),
+        "orders_a_purchase": float(tamed(customers.orders / customers.purchases).mean()),
     }
 
 
-def _high(values: Array) -> float:
-    return float(np.quantile(values, 0.99))
+def tamed(values: Array) -> Array:
+    """With the highest hundredth cut down, so that one robot cannot decide a sum."""
+    return np.asarray(np.minimum(values, np.quantile(values, 0.99, method="lower")))
 
 
 def _fit_spend(customers: Customers) -> State | None:

@@ -63,7 +63,7 @@ class Tracks:
     @property
     def baseline(self) -> Array:
         """For each track, the log-odds that decayed frequency gives."""
-        return np.log(self.features[self.last_cells, 0])
+        return np.asarray(np.log(self.features[self.last_cells, 0]))
 
 
 def fit_habits(baskets: Baskets, rates: Array) -> State:

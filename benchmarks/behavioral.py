@@ -1,0 +1,188 @@
+"""The next order and the forecast on public data, each figure beside its peer."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from analytics.backtest import auc
+from analytics.behavioral import corrector, forecast, holdout, next_models, next_order, outlook, tracks, tutorial
+from analytics.behavioral.customers import Days
+from analytics.behavioral.judging import compare_chances
+from analytics.dataset import Dataset, Frames, State, now
+from analytics.db import read
+from analytics.features import activity
+from analytics.load import instacart
+from analytics.settings import Forecast, NextOrder
+
+Answer = TypeVar("Answer")
+FOLDS = 5
+CDNOW = {"r": 0.243, "alpha": 4.414, "a": 0.793, "b": 2.426, "p": 6.25, "q": 3.74, "gamma": 15.44}
+CDNOW_LOG_LIKELIHOOD = -9582.4
+
+
+def main(data: Path) -> None:
+    groceries = _instacart(data / "instacart")
+    breakfast(groceries)
+    last_orders(groceries)
+    cdnow(data / "cdnow-sample.csv")
+    online_retail(data / "online-retail.parquet")
+    many_customers(1_000_000)
+
+
+def _dataset(frames: Frames, as_of: datetime | None = None) -> Dataset:
+    return read.until(read.assemble(read.Extract(frames, {}, []), pl.Series(dtype=pl.Int64)), as_of, now()).data
+
+
+def _instacart(folder: Path) -> Dataset:
+    tables = instacart.read(folder).frames
+    events = tables["order_products"].join(tables["orders"], left_on="order_id", right_on="id")
+    items = (
+        tables["products"]
+        .join(tables["departments"].select(department_id="id", category="name"), on="department_id")
+        .join(tables["aisles"].select(aisle_id="id", subcategory="name"), on="aisle_id")
+    )
+    return _dataset(
+        {
+            "events": events.select("user_id", "order_id", occurred_at="ordered_at", item_id="product_id"),
+            "items": items.select("id", "category", "subcategory"),
+        }
+    )
+
+
+def _timed(work: Callable[[], Answer]) -> tuple[Answer, float]:
+    """CPU time, which other work on the machine disturbs least."""
+    started = time.process_time()
+    return work(), time.process_time() - started
+
+
+def _trained(data: Dataset) -> dict[str, tuple[State, float]]:
+    """Each model, and the time from the dataset to its weights."""
+
+    def tutorial_model(heads: list[str]) -> State:
+        return tutorial.fit(data.only(activity(data, "frequency") > 1), heads) | {"model": "tutorial"}
+
+    def one_update() -> State:
+        baseline, baskets = next_models.prepare(data)
+        lessons = tracks.follow(baseline["habits"], baskets, to_learn=True)
+        return baseline | {"model": "lstm", "weights": corrector.fit(lessons, data.seed, updates=1)}
+
+    one_update()  # Imports and compilation are no part of training.
+    heads = tutorial.heads(data, NextOrder())
+    return {
+        "tutorial": _timed(lambda: tutorial_model(heads)),
+        "tutorial, no auxiliary head": _timed(lambda: tutorial_model(heads[:1])),
+        "frequency": _timed(lambda: next_order.fit(data, NextOrder(model="frequency"))),
+        "boosting": _timed(lambda: next_order.fit(data, NextOrder(model="boosting"))),
+        "lstm, one update": _timed(one_update),
+        "lstm": _timed(lambda: next_order.fit(data, NextOrder(model="lstm"))),
+    }
+
+
+def _every_step(fitted: dict[str, State], data: Dataset) -> pl.DataFrame:
+    """Each order but a user's first, predicted from a dataset that ends just before it."""
+    step = data.events.select(pl.col("order") - pl.col("order").min().over("user")).to_series()
+    parts = []
+    for at in step.unique().sort()[1:]:
+        past, following = (replace(data, events=data.events.filter(rows)) for rows in (step < at, step == at))
+        cases = holdout.predictions(fitted, holdout.Split(past, following, ""))
+        ids = data.users["id"].filter(activity(following, "frequency") > 0)
+        parts.append(cases.with_columns(user=ids.gather(cases["user"])))
+    return pl.concat(parts)
+
+
+def breakfast(data: Dataset) -> None:
+    fold = np.argsort(np.argsort(data.lots)) % FOLDS
+    parts, seconds = [], []
+    for tested in range(FOLDS):
+        trained = _trained(data.only(fold != tested))
+        seconds.append({name: spent for name, (_, spent) in trained.items()})
+        parts.append(_every_step({name: state for name, (state, _) in trained.items()}, data.only(fold == tested)))
+    cases, mean_seconds = pl.concat(parts).filter(category="breakfast"), pl.DataFrame(seconds).mean().row(0, named=True)
+    bought, chances = cases["bought"].to_numpy(), {name: cases[name].to_numpy() for name in mean_seconds}
+    print(f"Breakfast in the next order: Instacart, {FOLDS} folds by user, {cases.height:,} orders")
+    print(f"  {'':30}{'AUC':>7}{'Brier':>8}{'training':>10}{'against the tutorial':>22}")
+    for name, spent in mean_seconds.items():
+        quality = f"{auc(bought, chances[name]):7.4f}{((chances[name] - bought) ** 2).mean():8.4f}"
+        print(f"  {name:30}{quality}{spent:8.2f} s{mean_seconds['tutorial'] / spent:21.1f}×")
+    print(" ", compare_chances("", "", bought, cases["user"].to_numpy(), chances, "lstm", "boosting")["verdict"])
+
+
+def last_orders(data: Dataset) -> None:
+    split = holdout.split_last_orders(data.only(activity(data, "frequency") >= 3))
+    fitted = next_models.fit(split.past, ["boosting", "lstm"])
+    fitted["auto"] = next_order.fit(split.past, NextOrder())
+    baseline = fitted["frequency"]
+    common = pl.Series(baseline["categories"]).filter(baseline["habits"]["rates"] >= 0.01)
+    cases = holdout.predictions(fitted, split).filter(pl.col("category").is_in(common.implode()))
+    brier = {name: ((cases[name] - cases["bought"]) ** 2).to_numpy().mean() for name in fitted}
+    print(f"All {len(common)} departments at each user's last order: Instacart, Brier score")
+    for name, score in brier.items():
+        print(f"  {name:30}{score:7.4f}{1 - score / brier['frequency']:8.1%} better than frequency")
+
+
+def cdnow(file: Path) -> None:
+    events = pl.read_csv(file, try_parse_dates=True).select(
+        "amount", user_id="customer_id", occurred_at=pl.col("date").cast(pl.Datetime("us"))
+    )
+    classic = forecast.fit(_dataset({"events": events}, datetime(1997, 10, 1)), Forecast())["classic"]
+    ours = classic["purchases"] | classic["spend"]
+    print(f"{'CDNOW parameters':32}{'ours':>10}{'published':>11}")
+    for name, published in (CDNOW | {"log_likelihood": CDNOW_LOG_LIKELIHOOD}).items():
+        print(f"  {name:30}{ours[name]:10.3f}{published:11}")
+
+
+def online_retail(file: Path) -> None:
+    lines = pl.read_parquet(file).filter(
+        pl.col("CustomerID").is_not_null(), pl.col("Quantity") > 0, pl.col("UnitPrice") > 0
+    )
+    events = lines.select(
+        user_id=pl.col("CustomerID").cast(pl.Int64),
+        occurred_at="InvoiceDate",
+        order_id="InvoiceNo",
+        item_id="StockCode",
+        quantity="Quantity",
+        amount=pl.col("Quantity") * pl.col("UnitPrice"),
+    )
+    data = _dataset({"events": events}, datetime(2011, 12, 9))
+    comparisons = forecast.backtest(data, Forecast(horizon=90))
+
+    trial = forecast.Trial.of(Days.of(data), 90)
+    customers, real = trial.customers, trial.happened["spend"]
+    peer = outlook.predict(outlook.fit(customers), customers, 90)["orders"] * customers.spend / customers.orders
+    comparisons[-1]["models"]["BG/NBD × mean order"] = {
+        "MAE": np.abs(peer - real).mean(),
+        "predicted / real total": peer.sum() / real.sum(),
+    }
+    for each in comparisons:
+        print(f"Online Retail as of 2011-09-10, {each['users']:,} customers: {each['task']}")
+        for name, row in each["models"].items():
+            figures = "   ".join(f"{metric} {value:.4f}" for metric, value in row.items() if value is not None)
+            print(f"  {name:30}{figures}")
+
+
+def many_customers(count: int) -> None:
+    """Made-up customers who keep their own pace for two years or until they leave."""
+    random = np.random.default_rng(0)
+    gap, joined = random.lognormal(4, 0.8, count), random.uniform(0, 730, count)
+    orders = random.geometric(random.beta(2, 6, count).clip(0.01)).clip(1, 1 + (730 - joined) // gap).astype(int)
+    user = np.repeat(np.arange(count), orders)
+    step = np.arange(len(user)) - np.repeat(orders.cumsum() - orders, orders)
+    day = joined[user] + gap[user] * (step + 0.4 * random.uniform(-1, 1, len(user)) * (step > 0))
+    moments = np.datetime64("2022-01-01", "us") + (day * 86_400).astype("timedelta64[s]")
+    amount = random.lognormal(3, 0.6, count)[user] * random.gamma(4, 0.25, len(user))
+    events = pl.DataFrame({"user_id": user, "occurred_at": moments, "amount": amount})
+    data, settings = replace(_dataset({"events": events}, datetime(2024, 1, 1)), jobs=2), Forecast()
+
+    started = time.perf_counter()
+    state, fitting = _timed(lambda: forecast.fit(data, settings))
+    _, scoring = _timed(lambda: forecast.score(state, data, settings))
+    print(f"Forecast for {count:,} customers with {data.events.height:,} orders, by {state['model']}, in process")
+    print(
+        f"  {time.perf_counter() - started:.1f} s on two threads; CPU {fitting:.1f} s to fit, {scoring:.1f} s to score"
+    )
