@@ -49,6 +49,7 @@ def separated_by(mark):
         (lambda text: "\ufeff" + text.replace("\n", "\r\n"), ".csv"),
         (lambda text: "\n" + text.replace("\n", "\n\n"), ".csv"),
         (separated_by(";"), ".csv"),
+        (lambda text: text.replace("10.0", "1.00E+01"), ".csv"),
         (separated_by("\t"), ".csv.gz"),
     ],
 )
@@ -74,6 +75,7 @@ def test_order_times_keep_the_gaps_the_weekday_and_the_sequence(userlore):
     ("replaced", "message"),
     [
         ({"aisles": None}, "no aisles.csv"),
+        ({"aisles": "aisle_id,aisle\n"}, "no rows"),
         ({"aisles": ""}, "must name the columns aisle_id, aisle"),
         ({"aisles": "aisle_id,name\n1,fruit\n"}, "no column 'aisle'"),
         ({"aisles": "aisle_id,aisle\n1,fruit\n\n1,herbs\n"}, "Line 4 of kaggle/aisles.csv: aisle_id is '1'"),

@@ -323,6 +323,9 @@ class Money:
         if when := activities.occurred(survey, payer.table):
             loose.columns["occurred_at"] = loose.ref(when)
         if keys:
+            order, paid_for = keys["order_id"]
+            if order is self.order and order.kind == paid_for.kind:
+                loose.columns["order_id"] = loose.ref(paid_for)
             same = " and ".join(loose.equal(theirs, ours) for ours, theirs in keys.values())
             loose.where(f"not exists (select 1 from {survey.sql.table(orders)} {loose.alias(orders)} where {same})", "")
         survey.found.loose_payments = loose

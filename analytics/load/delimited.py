@@ -25,11 +25,14 @@ class Sheet:
             raise AnalyticsError(f"Line {line:,} of {self.file}: {column} is {shown}, {fault}. Correct that line.")
 
     def whole(self, column: str, low: int = 0, high: int = 2**63 - 1, optional: bool = False) -> pl.Series:
-        """Whole numbers, also where a spreadsheet wrote 30.0 or 30,0."""
+        """Whole numbers, also where a spreadsheet wrote 30.0, 30,0 or 3.0E+01."""
         text = self.rows[column]
         numbers = text.cast(pl.Int64, strict=False)
         if numbers.null_count() > text.null_count():
-            numbers = text.str.replace(r"[.,]00?$", "").cast(pl.Int64, strict=False)
+            # 1.000 may be a thousand, so no more than two decimals are read.
+            plain = text.str.replace(r"[.,]00?$", "").cast(pl.Int64, strict=False)
+            powers = text.str.extract(r"^(\d(\.\d+)?[eE]\+?0?[0-2])$").cast(pl.Float64).round(9)
+            numbers = plain.fill_null(powers.set((powers != powers.floor()).fill_null(False), None).cast(pl.Int64))
         absent = text.is_null() | text.str.to_lowercase().is_in(["na", "nan", "null"]) if optional else False
         limits = f" from {low} to {high}" if high < 2**31 else ""
         self.refuse(~(numbers.is_between(low, high).fill_null(False) | absent), column, f"not a whole number{limits}")
@@ -41,7 +44,7 @@ class Sheet:
         return ids
 
 
-def read_sheet(file: Path, columns: tuple[str, ...]) -> Sheet:
+def read_sheet(file: Path, columns: tuple[str, ...], may_be_empty: bool = False) -> Sheet:
     try:
         with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig") as stream:
             text = stream.read()
@@ -65,4 +68,7 @@ def read_sheet(file: Path, columns: tuple[str, ...]) -> Sheet:
         raise AnalyticsError(f"{file} has no column '{missing[0]}'. {wanted}.")
     rows = rows.select(pl.col(named[name]).str.strip_chars().replace("", None).alias(name) for name in columns)
     rows = rows.with_row_index("line", 2 + text[: len(text) - len(body)].count("\n"))
-    return Sheet(file, rows.filter(pl.any_horizontal(pl.col(columns).is_not_null())))
+    rows = rows.filter(pl.any_horizontal(pl.col(columns).is_not_null()))
+    if rows.is_empty() and not may_be_empty:
+        raise AnalyticsError(f"{file} has a heading but no rows. Check the file, or fetch it again.")
+    return Sheet(file, rows)

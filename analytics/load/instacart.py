@@ -60,7 +60,7 @@ def read(folder: Path) -> Layout:
         read_sheet(files["products"], ("product_id", "product_name", "aisle_id", "department_id"))
     )
     orders = _orders(read_sheet(files["orders"], ORDERS))
-    lines = pl.concat(_lines(read_sheet(file, LINES)) for file in line_files)
+    lines = pl.concat(_lines(read_sheet(file, LINES, may_be_empty=file != line_files[0])) for file in line_files)
     known = lines.filter(pl.col("order_id").is_in(orders["id"].implode()))
     if known.is_empty():
         raise AnalyticsError(f"No line of {line_files[0]} belongs to an order in {files['orders']}. Check the files.")
