@@ -1,10 +1,15 @@
 """The next order and the forecast on public data, each figure beside its peer."""
 
+import sqlite3
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import numpy as np
@@ -110,7 +115,13 @@ def breakfast(data: Dataset) -> None:
     for name, spent in mean_seconds.items():
         quality = f"{auc(bought, chances[name]):7.4f}{((chances[name] - bought) ** 2).mean():8.4f}"
         print(f"  {name:30}{quality}{spent:8.2f} s{mean_seconds['tutorial'] / spent:21.1f}×")
-    print(" ", compare_chances("", "", bought, cases["user"].to_numpy(), chances, "lstm", "boosting")["verdict"])
+
+    versus = compare_chances("", "", bought, cases["user"].to_numpy(), chances, "lstm", "boosting")
+    print(
+        "  Brier of lstm less that of boosting: {:.5f} (95% interval {:.5f} to {:.5f})".format(
+            versus["difference"], *versus["interval"]
+        )
+    )
 
 
 def last_orders(data: Dataset) -> None:
@@ -154,10 +165,10 @@ def online_retail(file: Path) -> None:
 
     trial = forecast.Trial.of(Days.of(data), 90)
     customers, real = trial.customers, trial.happened["spend"]
-    peer = outlook.predict(outlook.fit(customers), customers, 90)["orders"] * customers.spend / customers.orders
+    peer = outlook.spend_at_own_mean(outlook.fit(customers), customers, 90)
     comparisons[-1]["models"]["BG/NBD × mean order"] = {
         "MAE": np.abs(peer - real).mean(),
-        "predicted / real total": peer.sum() / real.sum(),
+        "predicted / real total": round(peer.sum() / real.sum(), 5),
     }
     for each in comparisons:
         print(f"Online Retail as of 2011-09-10, {each['users']:,} customers: {each['task']}")
@@ -174,15 +185,18 @@ def many_customers(count: int) -> None:
     user = np.repeat(np.arange(count), orders)
     step = np.arange(len(user)) - np.repeat(orders.cumsum() - orders, orders)
     day = joined[user] + gap[user] * (step + 0.4 * random.uniform(-1, 1, len(user)) * (step > 0))
-    moments = np.datetime64("2022-01-01", "us") + (day * 86_400).astype("timedelta64[s]")
-    amount = random.lognormal(3, 0.6, count)[user] * random.gamma(4, 0.25, len(user))
-    events = pl.DataFrame({"user_id": user, "occurred_at": moments, "amount": amount})
-    data, settings = replace(_dataset({"events": events}, datetime(2024, 1, 1)), jobs=2), Forecast()
-
-    started = time.perf_counter()
-    state, fitting = _timed(lambda: forecast.fit(data, settings))
-    _, scoring = _timed(lambda: forecast.score(state, data, settings))
-    print(f"Forecast for {count:,} customers with {data.events.height:,} orders, by {state['model']}, in process")
-    print(
-        f"  {time.perf_counter() - started:.1f} s on two threads; CPU {fitting:.1f} s to fit, {scoring:.1f} s to score"
-    )
+    moments = (np.datetime64("2022-01-01") + (day * 86_400).astype("timedelta64[s]")).astype(str)
+    amount = (random.lognormal(3, 0.6, count)[user] * random.gamma(4, 0.25, len(user))).round(2)
+    with TemporaryDirectory() as folder:
+        with closing(sqlite3.connect(Path(folder, "shop.db"))) as db, db:
+            db.execute("create table orders (user_id integer, occurred_at datetime, amount real)")
+            rows = zip(user.tolist(), moments.tolist(), amount.tolist(), strict=True)
+            db.executemany("insert into orders values (?, ?, ?)", rows)
+        config = Path(folder, "analytics.toml")
+        config.write_text('[database]\nurl = "shop.db"\n[events]\nsql = "select * from orders"\n')
+        print(f"userlore forecast on SQLite, start to end: {count:,} customers, {len(user):,} orders")
+        for run in ("first run", "nightly run"):
+            started = time.perf_counter()
+            command = ["forecast", "--config", str(config), "--as-of", "2024-01-01", "--jobs", "2"]
+            subprocess.run([sys.executable, "-m", "analytics", *command], check=True, capture_output=True)
+            print(f"  {run:30}{time.perf_counter() - started:7.1f} s")

@@ -52,8 +52,7 @@ def fit(classic: State, customers: Customers, horizon: int) -> State:
     # Horizons that overlap tell of the same orders more than once.
     novelty = min(1, (1 + (kept[-1] - kept[0]) / horizon) / len(kept))
     present = _standardised(model, describe(customers, now, horizon, units["spend"]))
-    # Gamma-Gamma takes value to be unrelated to frequency, which skews its total; customers' own means do not.
-    anchors = now | {"spend": now["orders"] * customers.spend / customers.orders}
+    anchors = now | {"spend": outlook.spend_at_own_mean(classic, customers, horizon)}
     model["corrections"] = {}
     for target in now:
         given, real = (np.concatenate([some[target] for some in side]) for side in (expected, happened))

@@ -48,12 +48,21 @@ def _fit_spend(customers: Customers) -> State | None:
     return bgnbd.fit_spend(purchases[paying], spend[paying] / purchases[paying])
 
 
-def predict(model: State, customers: Customers, horizon: int) -> Outlook:
-    churn, purchases = bgnbd.purchases_ahead(
+def _ahead(model: State, customers: Customers, horizon: int) -> tuple[Array, Array]:
+    return bgnbd.purchases_ahead(
         model["purchases"], customers.repeats, customers.span / WEEK, customers.tenure / WEEK, horizon / WEEK
     )
+
+
+def predict(model: State, customers: Customers, horizon: int) -> Outlook:
+    churn, purchases = _ahead(model, customers, horizon)
     orders = customers.orders + PRIOR_PURCHASES * model["orders_a_purchase"]
     outlook = {"churn": churn, "orders": purchases * orders / (customers.purchases + PRIOR_PURCHASES)}
     if model["spend"]:
         outlook["spend"] = purchases * bgnbd.purchase_value(model["spend"], customers.purchases, customers.spend)
     return outlook
+
+
+def spend_at_own_mean(model: State, customers: Customers, horizon: int) -> Array:
+    """Rougher than Gamma-Gamma for one customer, but its total does not take value to be unrelated to frequency."""
+    return np.asarray(_ahead(model, customers, horizon)[1] * customers.spend / customers.purchases)
