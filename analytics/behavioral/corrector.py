@@ -4,7 +4,7 @@ import numpy as np
 
 from analytics.behavioral import recurrence
 from analytics.behavioral.baskets import offsets, runs
-from analytics.behavioral.tracks import COMMON, UNKNOWN, Tracks
+from analytics.behavioral.tracks import COMMON, UNKNOWN, WIDTH, Tracks
 from analytics.dataset import Array, State
 
 #: How many of a track's last cells it reads. The cells themselves sum up what came before.
@@ -29,7 +29,8 @@ def fit(tracks: Tracks, seed: int, updates: int | None = None) -> State:
         lengths=lengths,
         heads=_heads(tracks)[track],
         buyers=tracks.buyer[track],
-        inputs=_inputs(model, tracks),
+        inputs=lambda cells: _inputs(model, tracks.features.take(cells, axis=0)),
+        width=WIDTH,
         baseline=np.log(tracks.features[:, 0]),
         targets=tracks.bought_next,
         known=tracks.bought_next != UNKNOWN,
@@ -38,15 +39,15 @@ def fit(tracks: Tracks, seed: int, updates: int | None = None) -> State:
 
 
 def log_odds(model: State, tracks: Tracks) -> Array:
-    hidden = recurrence.hidden_states(model["layer"], _inputs(model, tracks), tracks.lengths, last_only=True)
+    hidden = recurrence.hidden_states(model["layer"], _inputs(model, tracks.features), tracks.lengths, last_only=True)
     head = model["heads"][_heads(tracks)]
     gate = (hidden * model["gate"]).sum(axis=1)
     corrected: Array = (1 + gate) * tracks.baseline + (hidden * head[:, :-1]).sum(axis=1) + head[:, -1]
     return corrected
 
 
-def _inputs(model: State, tracks: Tracks) -> Array:
-    inputs: Array = np.log(tracks.features)
+def _inputs(model: State, features: Array) -> Array:
+    inputs: Array = np.log(features)
     inputs -= model["centre"]
     inputs /= model["spread"]
     return inputs.clip(-FURTHEST, FURTHEST, out=inputs)

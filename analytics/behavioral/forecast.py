@@ -119,7 +119,7 @@ def _proven(validation: list[Comparison]) -> list[str]:
     A few large customers decide the error in spend, so a gain there is seldom clear by itself.
     """
     clear = any(each["beats_baseline"] for each in validation)
-    return [each["target"] for each in validation if clear and each["difference"] < 0]
+    return [each["target"] for each in validation if each["beats_baseline"] or (clear and each["difference"] < 0)]
 
 
 def predict(state: State, customers: Customers) -> Outlook:

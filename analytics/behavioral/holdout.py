@@ -55,7 +55,10 @@ def keeping(data: Dataset, events: pl.Expr) -> Dataset:
 
 
 def predictions(fitted: dict[str, State], split: Split) -> pl.DataFrame:
-    """A row for each buyer and category that all models rate: `bought`, and each model's chance."""
+    """A row for each buyer and category that all models rate: `bought`, and each model's chance.
+
+    Everyone's rate is there too: where people have no habits, a model beats frequency just by ignoring them.
+    """
     judged = activity(split.next_orders, "frequency") > 0
     past, lines = split.past.only(judged), split.next_orders.only(judged).purchases
     keys, cases = ["user", "category"], None
@@ -64,6 +67,9 @@ def predictions(fitted: dict[str, State], split: Split) -> pl.DataFrame:
         chances = chances.with_columns(category=pl.Series(state["categories"]).gather(chances["category"]))
         cases = chances if cases is None else cases.join(chances, on=keys, maintain_order="left")
     assert cases is not None
+    baseline = fitted[next_models.BASELINE]
+    rates = dict(zip(baseline["categories"], baseline["habits"]["rates"].tolist(), strict=True))
+    cases = cases.with_columns(pl.col("category").replace_strict(rates).alias("everyone's rate"))
     bought = lines.select("user", category=past.items["category"].gather(lines["item"]), bought=1.0).unique()
     cases = cases.join(bought, on=keys, how="left", maintain_order="left")
     return cases.with_columns(pl.col("bought").fill_null(0))

@@ -1,6 +1,6 @@
 """Training the two LSTMs. Nothing else imports PyTorch; what leaves here is plain arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -44,8 +44,10 @@ class Pieces:
     lengths: Array
     heads: Array
     buyers: Array
+    #: The inputs of some cells, and how many each has.
+    inputs: Callable[[Array], Array]
+    width: int
     #: For each cell.
-    inputs: Array
     baseline: Array
     targets: Array
     known: Array
@@ -169,7 +171,7 @@ class Corrector(nn.Module):
 def _loss(network: Corrector, pieces: Pieces, chosen: Array) -> Tensor:
     rows, real = _padded(pieces.starts[chosen], pieces.lengths[chosen])
     heads = torch.as_tensor(pieces.heads[chosen], device=DEVICE)
-    log_odds = network(_tensor(pieces.inputs.take(rows, axis=0)), _tensor(pieces.baseline[rows]), heads)
+    log_odds = network(_tensor(pieces.inputs(rows)), _tensor(pieces.baseline[rows]), heads)
     weights = _tensor(real & pieces.known[rows])
     return cross_entropy(log_odds, _tensor(pieces.targets[rows]), weights, reduction="sum")
 
@@ -191,7 +193,7 @@ def train_corrector(pieces: Pieces, heads: int, seed: int, updates: int | None) 
         else (np.arange(len(watched)),) * 2
     )
     with _reproducible(seed) as random:
-        network, averaged = (Corrector(pieces.inputs.shape[1], heads).to(DEVICE) for _ in range(2))
+        network, averaged = (Corrector(pieces.width, heads).to(DEVICE) for _ in range(2))
         optimiser, checks = _Adam(network, RATE), _buckets(pieces, watching, 4 * BATCH_CELLS, random)
         best, lowest, setbacks, done = averaged.exported(), np.inf, 0, 0
         for _ in range(MOST_EPOCHS):

@@ -25,18 +25,18 @@ STEPS = 10_000
 
 
 def fit(data: Dataset, settings: NextOrder) -> State:
-    data = _usable(data, settings)
+    data = _usable(data)
     if settings.model == "tutorial":
         return _fit_tutorial(data, settings)
     chosen, validation, notes = (settings.model, [], []) if settings.model != "auto" else _choose(data)
     fitted = next_models.fit(data, [chosen] if chosen != BASELINE else [])
-    return fitted[chosen] | {"validation": validation, "notes": notes}
+    if settings.target or settings.auxiliary:
+        notes.append("--target and --auxiliary were not used: they are for --model tutorial.")
+    return fitted[chosen] | {"dated": data.dated, "validation": validation, "notes": notes}
 
 
-def _usable(data: Dataset, settings: NextOrder) -> Dataset:
+def _usable(data: Dataset) -> Dataset:
     """A bounded sample of the buyers."""
-    if settings.model != "tutorial" and (settings.target or settings.auxiliary):
-        raise AnalyticsError("--target and --auxiliary name the tutorial model's heads. Add --model tutorial.")
     if data.purchases.is_empty():
         raise NotPossible("There are no orders to predict the next one from. Check the [events] query.")
     if not names_in(data) or data.items["category"].gather(data.purchases["item"]).is_null().all():
@@ -115,7 +115,7 @@ def suits(state: State, data: Dataset, settings: NextOrder) -> bool:
     names = set(names_in(data))
     if state["model"] == "tutorial":
         return names >= set(state["categories"]) and not set(names_in(data, state["label"])).isdisjoint(state["aisles"])
-    return names == set(state["categories"])
+    return names == set(state["categories"]) and state["dated"] == data.dated
 
 
 def score(state: State, data: Dataset, settings: NextOrder) -> Scored:
@@ -162,7 +162,7 @@ def summarise(state: State, tallies: Frames) -> Summary:
 
 
 def backtest(data: Dataset, settings: NextOrder) -> list[Comparison]:
-    split = split_off(_usable(data, settings))
+    split = split_off(_usable(data))
     state = fit(split.past, settings)
     baseline = next_models.fit_frequency(split.past, state["categories"])
     cases = predictions({BASELINE: baseline, state["model"]: state}, split)

@@ -65,13 +65,17 @@ def test_the_tutorial_can_do_without_the_auxiliary_head():
         (NextOrder(model="tutorial"), "needs --target"),
         (NextOrder(model="tutorial", target="snaks"), "Did you mean 'snacks'"),
         (NextOrder(model="tutorial", target="pets", auxiliary="pets"), "both"),
-        (NextOrder(target="pets"), "--model tutorial"),
     ],
 )
 def test_wrong_heads_are_explained(settings, message):
     data = dataset(groceries(5), ITEMS.with_columns(pl.col("category").replace("breakfast", "tea")))
     with pytest.raises(AnalyticsError, match=message):
         next_order.fit(data, settings)
+
+
+def test_other_models_say_that_they_have_no_target():
+    _, summary = analysed(next_order, DATA, NextOrder(model="frequency", target="pets"))
+    assert "--model tutorial" in summary.notes[0]
 
 
 def test_training_leaves_pytorch_as_it_found_it():

@@ -71,7 +71,7 @@ def test_auto_is_the_same_on_any_number_of_cores():
     rows, summary = analysed(next_order, replace(DATA, jobs=2), AUTO)
     assert_frame_equal(rows, analysed(next_order, DATA, AUTO, fitted("auto"))[0], check_exact=True)
     assert summary.figures["validation"] == fitted("auto")["validation"]
-    assert set(summary.figures["validation"][0]["models"]) == {"frequency", "boosting", "lstm"}
+    assert set(summary.figures["validation"][0]["models"]) == {"frequency", "boosting", "lstm", "everyone's rate"}
 
 
 @pytest.mark.parametrize("model", ["boosting", "lstm", "tutorial"])
@@ -103,7 +103,7 @@ def test_changing_the_future_changes_no_backtest_prediction(dated, monkeypatch):
         next_order.backtest(dataset(each, ITEMS), AUTO)
         cases.append(given[-1])
     assert_frame_equal(cases[0].drop("bought"), cases[1].drop("bought"), check_exact=True)
-    assert cases[0].width == 5 and not cases[0]["bought"].equals(cases[1]["bought"])
+    assert cases[0].width == 6 and not cases[0]["bought"].equals(cases[1]["bought"])
 
 
 def test_auto_keeps_the_baseline_when_nothing_beats_it(monkeypatch):
@@ -145,6 +145,7 @@ def test_a_stored_model_suits_only_the_same_categories():
     renamed = dataset(EVENTS, ITEMS.with_columns(pl.col("category").replace("pets", "animals")))
     assert next_order.suits(fitted("boosting"), DATA, AUTO)
     assert not next_order.suits(fitted("boosting"), renamed, AUTO)
+    assert not next_order.suits(fitted("boosting"), dataset(EVENTS.drop("occurred_at"), ITEMS), AUTO)
     assert next_order.suits(fitted("tutorial"), renamed, AUTO)
     assert not next_order.suits(fitted("tutorial"), dataset(EVENTS, ITEMS.drop("subcategory")), AUTO)
 
