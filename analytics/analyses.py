@@ -30,11 +30,15 @@ class Analysis:
     #: Whether it reads the numeric columns of [users], and whether [events] and [items].
     numbers: bool = False
     events: bool = False
+    #: Whether it gives each user a list of `count` rows.
+    lists: bool = False
     #: Result tables that it builds on.
     builds_on: tuple[str, ...] = ()
     #: Whether its model is stored, and after how many days of newer data it is fitted anew.
     stored: bool = False
     lifetime: int | None = None
+    #: Whether that model can hold anything about one user, and so has a `forget`.
+    keeps_individuals: bool = False
     #: Settings that can change without a new fit.
     scoring_settings: tuple[str, ...] = ()
 
@@ -45,6 +49,7 @@ class Analysis:
 
 #: In the order of a run.
 ANALYSES = {
+    "overview": Analysis("overview", profile=("country", "signed_up_at"), events=True),
     "locate": Analysis("enrich.location", ("locations",), profile=("ip",)),
     "gender": Analysis(
         "enrich.gender",
@@ -59,13 +64,15 @@ ANALYSES = {
         events=True,
         builds_on=("user_segments",),
         stored=True,
+        keeps_individuals=True,
     ),
-    "similar": Analysis("similarity.similar", ("similar_users",), numbers=True, events=True),
+    "similar": Analysis("similarity.similar", ("similar_users",), numbers=True, events=True, lists=True),
     "recommend": Analysis(
         "recommend.recommender",
         ("recommendations", "similar_items"),
         events=True,
         stored=True,
+        lists=True,
         lifetime=30,
         scoring_settings=("count",),
     ),

@@ -141,6 +141,14 @@ class Summary:
     tables: Frames = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Staged:
+    """Rows that workers have put in tables whose names start with `prefix`, counted by result table."""
+
+    prefix: str = ""
+    rows: dict[str, int] = field(default_factory=dict)
+
+
 @dataclass(repr=False)
 class Result:
     """One analysis, ready to publish. `result["genders"]` is a polars frame."""
@@ -160,12 +168,11 @@ class Result:
     id_kinds: dict[str, str] = field(default_factory=dict)
     #: How many users had been forgotten when the data was read.
     forgotten: int = 0
-    #: Row counts of the tables that workers have already put in staging.
-    staged: dict[str, int] = field(default_factory=dict)
+    staged: Staged = Staged()
 
     @property
     def rows(self) -> dict[str, int]:
-        return self.staged | {name: frame.height for name, frame in self.tables.items()}
+        return self.staged.rows | {name: frame.height for name, frame in self.tables.items()}
 
     def __getitem__(self, table: str) -> pl.DataFrame:
         return self.tables[table]

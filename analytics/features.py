@@ -21,6 +21,9 @@ MIX_PRIOR = 2
 SKEWED = 1.0
 #: No one is further out than this many standard deviations, lest they get a segment to themselves.
 FURTHEST = 8.0
+#: Never having ordered lies this many standard deviations beyond the longest silence, so the two do not mix.
+NEVER = 5.0
+MEASURED_ROWS = 250_000
 
 
 def on_offer(data: Dataset) -> list[str]:
@@ -97,35 +100,34 @@ def category_counts(data: Dataset, categories: list[str]) -> Array:
 def fit_scale(features: State, values: Array, *, tame: bool) -> list[dict[str, Any]]:
     """How to bring each column to a common footing: what fills a gap, what curve tames it, centre and factor."""
     plain = len(features["activity"]) + len(features["own"])
-    scale: list[dict[str, Any]] = []
-    for place, column in enumerate(values.T):
-        gaps = np.isnan(column)
-        present = column[~gaps] if gaps.any() else column
-        recency = place < len(features["activity"]) and features["activity"][place] == "recency"
-        # Someone who never ordered is at least as far away as anyone who did.
-        fill = (
-            0.0
-            if not len(present)
-            else float(present.max() if recency else np.median(present[:: 1 + len(present) // 50_000]))
-        )
-        step = {"fill": fill, "curve": "none", "unit": 1.0, "centre": 0.0, "factor": 1.0, "limit": None}
-        if tame and (recency or place >= plain):
-            step["curve"] = "root"
-        elif tame and len(present) and _skew(present) > SKEWED:
-            whole = (present == np.floor(present)).all()
-            step |= {
-                "curve": "log",
-                "unit": 1.0 if whole else float(np.median(np.abs(present[present != 0]))) / 10,
-            }
-        curved = _scaled(column, step)
-        step["centre"] = float(curved.mean()) if tame else 0.0
-        step["spread"] = float(curved.std()) if np.ptp(curved) else 0.0
-        scale.append(step)
-    mix_spread = np.linalg.norm([step["spread"] for step in scale[plain:]]) / np.sqrt(MIX_WEIGHT)
-    for place, step in enumerate(scale if tame else []):
-        spread = step["spread"] if place < plain else float(mix_spread)
-        step |= {"factor": 1 / spread if spread else 0.0, "limit": FURTHEST}
+    recency = features["activity"].index("recency") if "recency" in features["activity"] else None
+    scale = [
+        _fit_column(column, "none" if not tame else "root" if place == recency or place >= plain else "log")
+        for place, column in enumerate(values.T)
+    ]
+    if recency is not None:
+        longest = float(np.nanmax(values[:, recency], initial=0))
+        scale[recency]["fill"] = (np.sqrt(longest) + NEVER * scale[recency]["spread"]) ** 2 if tame else longest
+    mix_spread = float(np.linalg.norm([step["spread"] for step in scale[plain:]]) / np.sqrt(MIX_WEIGHT))
+    for place, step in enumerate(scale):
+        spread = step["spread"] if place < plain else mix_spread
+        step |= {"factor": 1 / spread if spread else 0.0, "limit": FURTHEST} if tame else {"centre": 0.0}
     return scale
+
+
+def _fit_column(column: Array, curve: str) -> dict[str, Any]:
+    """A log is taken only of a skewed column. Gaps take the median."""
+    present = column[:: 1 + len(column) // MEASURED_ROWS]
+    present = present[~np.isnan(present)]
+    if not len(present) or not np.ptp(present):  # Whatever differs is so rare that it takes every row to find.
+        present = np.append(column[~np.isnan(column)], [0.0] if np.isnan(column).all() else [])
+    step = {"fill": float(np.median(present)), "curve": curve, "unit": 1.0, "centre": 0.0, "factor": 1.0, "limit": None}
+    if curve == "log" and _skew(present) <= SKEWED:
+        step["curve"] = "none"
+    elif curve == "log" and (present != np.floor(present)).any():
+        step["unit"] = float(np.median(np.abs(present[present != 0]))) / 10
+    curved = _scaled(present, step)
+    return step | {"centre": float(curved.mean()), "spread": float(curved.std()) if np.ptp(curved) else 0.0}
 
 
 def scaled(values: Array, scale: list[dict[str, Any]]) -> Array:

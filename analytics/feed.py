@@ -7,23 +7,29 @@ from typing import Protocol
 import polars as pl
 
 from analytics.analyses import ANALYSES
-from analytics.dataset import Dataset, Frames, Scored, State
+from analytics.dataset import Dataset, Frames, Scored, Staged, State
 from analytics.db.read import Reading
+from analytics.errors import AnalyticsError
 from analytics.settings import Run, Settings
+
+MOST_RESULT_ROWS = 100_000_000
 
 
 class Feed(Protocol):
-    """Implemented by `WholeFeed`, and by `cluster.RangeFeed` for data that one process cannot hold."""
+    """Implemented by `WholeFeed`, and by `cluster.ranges.RangeFeed` for data that one process cannot hold."""
 
     reading: Reading
+
+    def admit(self, rows_a_user: int) -> None:
+        """Refuse a result that could not be held."""
 
     def sample(self, name: str) -> Dataset:
         """The users that the model of this analysis is fitted on."""
 
     def survey(self, name: str, state: State) -> pl.DataFrame: ...
 
-    def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, dict[str, int]]:
-        """The scores of all users, and the row counts of any tables that went straight to staging."""
+    def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, Staged]:
+        """The scores of all users, less any rows that went straight to staging."""
 
 
 def sample_share(users: int, events: int, run: Run) -> float:
@@ -50,6 +56,14 @@ class WholeFeed:
         self._earlier |= self._stored(table for table in wanted if table not in self._earlier)
         return replace(data, earlier={table: self._earlier[table] for table in wanted if table in self._earlier})
 
+    def admit(self, rows_a_user: int) -> None:
+        rows = self.reading.data.users.height * rows_a_user
+        if rows > MOST_RESULT_ROWS:
+            raise AnalyticsError(
+                f"That would be {rows:,} rows, past the limit of {MOST_RESULT_ROWS:,} in memory. "
+                "Lower --count, or work through the users in ranges with --cluster serial."
+            )
+
     def sample(self, name: str) -> Dataset:
         return self._with_earlier(self._sample, name)
 
@@ -57,7 +71,7 @@ class WholeFeed:
         surveyed: pl.DataFrame = ANALYSES[name].module.survey(state, self.reading.data)
         return surveyed
 
-    def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, dict[str, int]]:
+    def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, Staged]:
         scored: Scored = ANALYSES[name].module.score(state, self._with_earlier(self.reading.data, name), settings)
         self._earlier |= {table: rows for table, rows in scored.tables.items() if table == "locations"}
-        return scored, {}
+        return scored, Staged()

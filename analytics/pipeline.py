@@ -20,6 +20,7 @@ def analyse(name: str, settings: Settings, feed: Feed, ledger: Ledger | None, re
     sample = feed.sample(name)
     if sample.users.is_empty():
         raise NotPossible("There are no users. Check the database, and the [users] query if you have one.")
+    feed.admit(getattr(settings, "count", 1) if ANALYSES[name].lists else 1)
     recorded = settings.model_dump(mode="json") | {"seed": sample.seed}
     stored, why_fitted = (None, "as asked") if refit else _reusable(name, settings, recorded, sample, ledger)
     fitted = module.fit(sample, settings) if stored is None else stored
@@ -42,6 +43,9 @@ def analyse(name: str, settings: Settings, feed: Feed, ledger: Ledger | None, re
         id_kinds=feed.reading.id_kinds,
         staged=staged,
     )
+    if name == "overview":  # The report tells of the data as a whole from this row of the ledger.
+        result.notes += feed.reading.account()
+        result.warnings += feed.reading.warnings
     if ANALYSES[name].stored:
         result.summary["refitted"] = stored is None
         if stored is not None:

@@ -1,7 +1,7 @@
 """The Python API, which the commands also use."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, partial
@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from analytics import config as configuration
+from analytics import profile
 from analytics.analyses import ANALYSES, PREDICTORS
 from analytics.dataset import Dataset, Result, now
-from analytics.db import clean, urls
-from analytics.db.publish import publish
+from analytics.db import clean, people, urls
+from analytics.db.publish import drop_staging, publish
 from analytics.db.store import Store
 from analytics.errors import AnalyticsError, NotPossible, suggest
 from analytics.feed import Feed, WholeFeed
@@ -24,6 +25,7 @@ from analytics.session import Databases, Reader, earlier_results
 from analytics.settings import Run, Settings
 
 if TYPE_CHECKING:
+    from analytics.cluster.tasks import Delivery
     from analytics.discovery.proposal import Proposal
 
 
@@ -110,7 +112,7 @@ class Project:
         if name is None and settings:
             raise AnalyticsError(f"Name the predictor that '{next(iter(settings))}' is a setting of.")
         chosen = {each: self.settings(each, settings) for each in ([name] if name else PREDICTORS)}
-        with self._opened(chosen, publishing=False) as (_, feed, forgotten):
+        with self._opened(chosen, "return") as (_, feed, forgotten):
             result = backtest(chosen, feed, self.progress)
         result.forgotten = forgotten
         return result
@@ -119,6 +121,7 @@ class Project:
         """Write the published Item2Vec input vectors in word2vec's text format."""
         from analytics.recommend.vectors import write_word2vec
 
+        self._refuse_overwriting(Path(path))
         with self.databases.store() as store:
             if store.ledger.stored_model("recommend") is None:
                 raise AnalyticsError("There are no item vectors yet. Publish some with: userlore recommend")
@@ -187,12 +190,12 @@ class Project:
         chosen = {name: self.settings(name, asked[name]) for name in ANALYSES if name in asked}
         outcome = Outcome()
         self.progress("Reading", 0, 2 * len(chosen) + 1)
-        with self._opened(chosen, publishing=not dry_run) as (store, feed, forgotten):
+        with self._opened(chosen, "count" if dry_run else "stage") as (store, feed, forgotten):
             outcome.notes = self._discovered[1] + feed.reading.account()
             outcome.warnings = feed.reading.warnings
             for name, settings in chosen.items():
                 done = 2 * list(chosen).index(name) + 1
-                with _recording_failure(outcome, name):
+                with _recording_failure(outcome, name, store):
                     self.progress(f"Computing {name}", done, 2 * len(chosen) + 1)
                     result = analyse(name, settings, feed, store and store.ledger, refit)
                     result.forgotten = forgotten
@@ -204,16 +207,64 @@ class Project:
                 outcome.notes += store.db.cautions()
         return outcome
 
+    def report(self, path: str | Path = "report.html") -> Path:
+        """Write the HTML report from the published results."""
+        from analytics.report.page import render
+        from analytics.report.story import Story
+
+        file, settings = Path(path).expanduser(), self.settings("report")
+        self._refuse_overwriting(file)
+        with self.databases.store_if_any() as store:
+            story = Story.read(store)
+        page = render(
+            story,
+            settings.title or Path(self.databases.source_url.database or "Users").stem,
+            synthetic=settings.synthetic,
+        )
+        with replacing(file) as draft:
+            draft.write_text(page, encoding="utf-8")
+        return file
+
+    def show(self, user: Any) -> dict[str, Any]:
+        """All that the published results say of one user."""
+        with self.databases.store_if_any() as store:
+            found = profile.profile(store, user)
+        names = {}
+        if found["recommendations"] and "items" in self._discovered[0]:
+            with self.databases.source() as db:
+                names = profile.item_names(
+                    db, self._discovered[0]["items"], [row["item_id"] for row in found["recommendations"]]
+                )
+        return found | {
+            "recommendations": [row | {"name": names.get(row["item_id"])} for row in found["recommendations"]]
+        }
+
+    def forget(self, *users: Any, dry_run: bool = False) -> dict[str, list[Any]]:
+        """Erase users from the results and stored models, and leave them out of every later run."""
+        with self.databases.store_if_any() if dry_run else self.databases.locked_store(create=True) as store:
+            kind = (store and people.user_kind(store)) or self._reader(["gender"], None).unbounded().id_kinds["user"]
+            ids = people.typed_ids(users, kind)
+            known = (
+                {user for rows in people.rows_for(store, ids).values() for user in rows["user_id"]} if store else set()
+            )
+            if store and not dry_run:
+                people.forget(store, ids, kind, self.source)
+        return {"forgotten": ids.to_list(), "without_results": [user for user in ids if user not in known]}
+
     def clean(self, *, dry_run: bool = False) -> list[str]:
         """Drop our tables, except `forgotten`, and give their names."""
         with self.databases.store() if dry_run else self.databases.locked_store() as store:
             tables = clean.droppable(store) if dry_run else clean.clean(store)
         return [self.prefix + table for table in tables]
 
+    def _refuse_overwriting(self, file: Path) -> None:
+        if str(file.resolve()) in (self.source, self.output) or file.suffix in (".toml", ".db", ".sqlite", ".sqlite3"):
+            raise AnalyticsError(f"{file} is the name of a database or a config. Give another file to write.")
+
     def _one(self, name: str, changes: dict[str, Any]) -> Result:
         refit = changes.pop("refit", False)
         settings = self.settings(name, changes)
-        with self._opened({name: settings}, publishing=False) as (store, feed, forgotten):
+        with self._opened({name: settings}, "return") as (store, feed, forgotten):
             result = analyse(name, settings, feed, store and store.ledger, refit)
         result.forgotten = forgotten
         result.notes += feed.reading.account()
@@ -237,22 +288,35 @@ class Project:
         return Reader(self.databases, self._discovered[0], tuple(names), self.run_settings, forgotten, now())
 
     @contextmanager
-    def _opened(self, chosen: dict[str, Settings], publishing: bool) -> Iterator[tuple[Store | None, Feed, int]]:
+    def _opened(self, chosen: dict[str, Settings], delivery: "Delivery") -> Iterator[tuple[Store | None, Feed, int]]:
+        publishing = delivery == "stage"
         with ExitStack() as stack:
             store = stack.enter_context(
                 self.databases.locked_store(create=True) if publishing else self.databases.store_if_any()
             )
             if store:
                 store.refuse_strangers(table for name in chosen for table in ANALYSES[name].tables)
+            if store and publishing:
+                drop_staging(store)
             reader = self._reader(chosen, store)
-            feed = WholeFeed(reader.whole(), self.run_settings, partial(earlier_results, store))
+            feed: Feed
+            if self.run_settings.cluster:
+                from analytics.cluster.ranges import RangeFeed
+                from analytics.cluster.workers import mapper
+
+                feed = RangeFeed(
+                    reader, stack.enter_context(mapper(self.run_settings.cluster, reader.cores)), store, delivery
+                )
+            else:
+                feed = WholeFeed(reader.whole(), self.run_settings, partial(earlier_results, store))
             yield store, feed, len(reader.forgotten)
 
 
 @contextmanager
-def _recording_failure(outcome: Outcome, name: str) -> Iterator[None]:
+def _recording_failure(outcome: Outcome, name: str, store: Store | None) -> Iterator[None]:
     try:
-        yield
+        with store.db.explained(f"Cannot use {store.db.label}") if store else nullcontext():
+            yield
     except NotPossible as reason:
         outcome.skipped[name] = str(reason)
     except AnalyticsError as error:

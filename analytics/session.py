@@ -98,13 +98,20 @@ class Reader:
     forgotten: pl.Series
     started_at: datetime
 
+    @property
+    def cores(self) -> int:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.run.jobs or usable or 1
+
     def unbounded(self, ids: read.IdRange | None = None, dated: bool | None = None) -> read.Reading:
         """Events of any date, future ones included."""
+        limits = {"users": self.run.max_users, "events": self.run.max_events}
         with self.databases.source() as db:
-            found = read.extract(db, self.queries, [ANALYSES[name] for name in self.names], ids)
+            found = read.extract(db, self.queries, [ANALYSES[name] for name in self.names], limits, ids)
         reading = read.assemble(found, self.forgotten, dated)
-        jobs = self.run.jobs or _usable_cores()
-        return replace(reading, data=replace(reading.data, seed=self.run.seed, jobs=jobs, started_at=self.started_at))
+        return replace(
+            reading, data=replace(reading.data, seed=self.run.seed, jobs=self.cores, started_at=self.started_at)
+        )
 
     def whole(self) -> read.Reading:
         reading = self.unbounded()
@@ -126,7 +133,3 @@ def earlier_results(store: Store | None, tables: Iterable[str], ids: pl.Series |
         for table in wanted
         if table in owned
     }
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

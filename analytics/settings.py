@@ -71,6 +71,8 @@ class Run(Settings):
         None, description="A Dask scheduler's address; 'local' starts one, 'serial' needs none."
     )
     range_users: int = Field(100_000, ge=1, description="Users in each range that a worker reads.")
+    max_users: int = Field(5_000_000, ge=1, description="More users than this are not read at once.")
+    max_events: int = Field(20_000_000, ge=1, description="Nor are more events than this.")
     fit_users: int = Field(500_000, ge=10, description="Models are fitted on at most this many users.")
     fit_events: int = Field(10_000_000, ge=100, description="And on about this many events at most.")
 
@@ -111,10 +113,11 @@ class Recommend(Settings):
     size: int | None = Field(None, ge=2, le=512, description="Item2Vec: length of a vector.")
     window: int | None = Field(None, ge=1, le=50, description="Item2Vec: neighbours on each side; tuned.")
     epochs: int | None = Field(None, ge=1, le=1000, description="Item2Vec: passes over the data; tuned.")
-    subsampling: float | None = Field(None, ge=0, le=1, description="Item2Vec: thinning of common items; tuned.")
+    subsampling: float | None = Field(None, ge=0, description="Item2Vec: thinning of common items; tuned.")
     exponent: float | None = Field(None, ge=-2, le=2, description="Item2Vec: of negative sampling; tuned.")
     negatives: int | None = Field(None, ge=1, le=50, description="Item2Vec: negative samples for a window.")
     learning_rate: float | None = Field(None, gt=0, le=0.5, description="Item2Vec: at the start; tuned.")
+    directed: bool | None = Field(None, description="Item2Vec: predict only what comes after; tuned.")
     min_count: int | None = Field(None, ge=1, description="Item2Vec: rarer items get no vector.")
 
 
@@ -132,6 +135,11 @@ class Forecast(Settings):
     )
 
 
+class Report(Settings):
+    title: str | None = Field(None, description="The report's heading; the database's name if not given.")
+    synthetic: bool = Field(False, description="Say on the report that the data is made up.")
+
+
 SECTIONS: dict[str, type[Settings]] = {
     "database": Source,
     "output": Output,
@@ -147,4 +155,5 @@ SECTIONS: dict[str, type[Settings]] = {
     "recommend": Recommend,
     "next-order": NextOrder,
     "forecast": Forecast,
+    "report": Report,
 }

@@ -26,3 +26,12 @@ def listed(words: Sequence[str]) -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def compact(value: float) -> str:
+    """Such as 8,412, 84.1k and 8.41M."""
+    rounded = float(f"{value:.3g}")
+    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
+        if abs(rounded) >= size:
+            return f"{rounded / size:g}{suffix}"
+    return f"{rounded / 1e3:g}k" if abs(value) >= 1e4 else number(value)

@@ -26,8 +26,9 @@ class Server:
     #: Neither server will run as root.
     account = "nobody" if AS_ROOT else None
 
-    def __init__(self, parent=None):
-        self.folder = Path(tempfile.mkdtemp(prefix="userlore-", dir=parent))
+    def __init__(self, durable=False):
+        self.durable = durable
+        self.folder = Path(tempfile.mkdtemp(prefix="userlore-"))
         if self.account:
             shutil.chown(self.folder, self.account)
         with socket.socket() as probe:
@@ -97,7 +98,7 @@ class PostgreSQL(Server):
 
     def serve_command(self):
         # A date style and a time zone that would show if we relied on the server's.
-        options = ["fsync=off", "datestyle=SQL,DMY", "timezone=Asia/Kolkata", "listen_addresses=127.0.0.1"]
+        options = [f"fsync={self.durable}", "datestyle=SQL,DMY", "timezone=Asia/Kolkata", "listen_addresses=127.0.0.1"]
         return [
             program("postgres"),
             "-D",
@@ -131,7 +132,12 @@ class MariaDB(Server):
 
     def serve_command(self):
         options = [f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={self.folder}/socket"]
-        return [program("mariadbd"), *self.common_options(), *options, "--innodb-flush-log-at-trx-commit=2"]
+        return [
+            program("mariadbd"),
+            *self.common_options(),
+            *options,
+            f"--innodb-flush-log-at-trx-commit={1 if self.durable else 2}",
+        ]
 
     def url(self, database):
         return f"mysql2://root@127.0.0.1:{self.port}/{database}"

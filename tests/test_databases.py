@@ -147,7 +147,7 @@ def test_a_query_cannot_write(people, userlore):
             "postgresql": ["create function wipe() returns int language sql as 'delete from users; select 1'"],
             "mariadb": [
                 "create table tally (n int)",
-                "create function wipe() returns int begin insert into tally values (1); return 1; end",
+                "create function wipe() returns int begin insert tally value (1); return 1; end",
             ],
         }[people.kind]
     )
@@ -224,7 +224,8 @@ def test_changed_id_types_are_refused(people, userlore):
 def test_a_long_model_is_stored_in_parts(people, monkeypatch):
     monkeypatch.setattr(ledger, "MODEL_PART_BYTES", 700)
     app = analytics.connect()
-    first = [app.run(["segment"], refit=True).results["segment"] for _ in range(2)][0]
+    app.run(["segment"])
+    first = app.run(["segment"], refit=True).results["segment"]
     assert people.execute("select count(model) > 2 from analytics_runs") == [(True,)]
     again = app.segment()
     assert not again.summary["refitted"]

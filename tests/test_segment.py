@@ -55,9 +55,7 @@ def test_diana_follows_its_definition(seed):
         assert low + high == list(range(low[0], high[-1] + 1))
         assert heights[low[-1]] == pytest.approx(height, abs=1e-12)
     last = [min(height for halves, height in splits.items() if row in halves[0] | halves[1]) for row in range(60)]
-    assert divisive_coefficient(order, heights, np.ones(60)) == pytest.approx(
-        1 - np.mean(last) / max(last + [*heights])
-    )
+    assert divisive_coefficient(order, heights, np.ones(60)) == pytest.approx(1 - np.mean(last) / heights.max())
 
 
 def test_weighted_rows_split_as_their_copies_would():

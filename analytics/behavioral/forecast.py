@@ -185,13 +185,15 @@ def score(state: State, data: Dataset, settings: Forecast) -> Scored:
         )
 
     found = pl.concat(side_by_side(for_block, blocks(max(data.users.height, 1), SCORED_USERS), data.jobs))
-    churn, orders, spend = (found[name].to_numpy() / STEPS for name in ("churn", "orders", "spend"))
+    churn, orders, spend, at_risk = (found[name].to_numpy() / STEPS for name in ("churn", "orders", "spend", "at_risk"))
+    priced, unknown = "amount" in state["measures"], pl.repeat(None, pl.len(), dtype=pl.Float64)
     rows = found.select(
         user_id=data.users["id"].gather(found["user"]),
         churn_probability=churn,
         expected_orders=orders,
-        expected_spend=spend if "amount" in state["measures"] else pl.repeat(None, pl.len(), dtype=pl.Float64),
+        expected_spend=spend if priced else unknown,
         reason="reason",
+        spend_at_risk=at_risk if priced else unknown,
     )
     tally = found.group_by(tenth=(pl.col("churn") * 10 // STEPS).cast(pl.Int32)).agg(
         pl.len(), pl.col("churn", "orders", "spend", "at_risk").sum()

@@ -2,7 +2,7 @@
 
 import click
 
-from analytics.cli import analyse, demo, manage, prepare
+from analytics.cli import analyse, demo, manage, prepare, tell
 
 
 class InOrder(click.Group):
@@ -35,6 +35,9 @@ for command in (
     analyse.next_order,
     analyse.forecast,
     analyse.backtest,
+    tell.report,
+    tell.show,
+    manage.forget,
     manage.clean,
     prepare.load,
 ):

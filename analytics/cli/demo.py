@@ -16,7 +16,7 @@ from analytics.settings import Run
 @settings_options(Run, "seed", "jobs")
 @json_option
 def demo(folder: Path, users: int, as_json: bool, **options: Any) -> None:
-    """Build a synthetic shop, and run everything on it.
+    """Build a synthetic shop, run everything on it and write the report.
 
     \b
     Examples:
@@ -29,7 +29,8 @@ def demo(folder: Path, users: int, as_json: bool, **options: Any) -> None:
     config = demo_folder.prepare(folder, users, options["seed"] or 0)
     app = project(options | {"config": config, "db": folder.resolve() / "sample.db"})
     done = outcome.perform(app, None, refit=False, dry_run=False)
-    outcome.tell_all(app, done, dry_run=False, as_json=as_json, synthetic=True)
+    report = app.report(folder / "report.html")
+    outcome.tell_all(app, done, dry_run=False, as_json=as_json, synthetic=True, report=report)
     if not as_json:
         output.heading("Next")
-        output.say(f"userlore similar --user 7 --config {config}")
+        output.say(f"Open {report} in a browser, or look at one user: userlore show 7 --config {config}")

@@ -1,5 +1,6 @@
 """Running analyses for a command, and telling what came of it."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from analytics.cli import output
@@ -77,12 +78,14 @@ def _described(app: "Project", result: "Result") -> dict[str, Any]:
 
 
 def _print(app: "Project", result: "Result", dry_run: bool, as_json: bool) -> None:
+    if result.analysis == "overview":  # Its notes and warnings are the run's, which have been told.
+        result = replace(result, notes=[], warnings=[])
     if not as_json:
         title, show = SUMMARIES[result.analysis]
         output.heading(title)
         show(result.summary)
         for comparison in result.summary.get("validation", []):
-            output.say(f"{comparison['task']}, on held-back data: {comparison['verdict']}")
+            output.say(f"Tested on {comparison['task'][0].lower()}{comparison['task'][1:]}. {comparison['verdict']}")
         for note in result.notes:
             output.say(note)
         if result.rows:

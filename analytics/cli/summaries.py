@@ -14,6 +14,14 @@ def _shares(label: str, counts: dict[str, int], total: int) -> None:
     output.table((label, "users", "share"), rows)
 
 
+def overview(figures: Figures) -> None:
+    parts = [counted(figures["users"], "user")]
+    parts += [counted(figures["orders"], figures["noun"])] if figures["orders"] else []
+    parts += [f"revenue {figures['revenue']:,.2f}"] if figures["money"] else []
+    parts += [f"from {figures['first_event']} to {figures['last_event']}"] if "first_event" in figures else []
+    output.say(", ".join(parts) + ".")
+
+
 def gender(figures: Figures) -> None:
     _shares("gender", figures["counts"], figures["users"])
 
@@ -41,14 +49,16 @@ def segment(figures: Figures) -> None:
 
 def similar(figures: Figures) -> None:
     output.say(
-        f"Neighbours for {counted(figures['with_neighbours'], 'user')}, by {figures['basis']} at rank {figures['rank']}."
+        f"Neighbours for {counted(figures['with_neighbours'], 'user')}, "
+        f"by {figures['basis']} at rank {figures['rank']}."
     )
 
 
 def recommend(figures: Figures) -> None:
     repeats = "with" if figures["repeats"] else "without"
     output.say(
-        f"Model: {figures['model']}, {repeats} repeats. Lists for {counted(figures['users'], 'user')}, drawing on {counted(figures['items_offered'], 'item')}."
+        f"Model: {figures['model']}, {repeats} repeats. Lists for {counted(figures['users'], 'user')}, "
+        f"drawing on {counted(figures['items_offered'], 'item')}."
     )
     output.table(
         ("offered most", "users"),
@@ -64,7 +74,8 @@ def next_order(figures: Figures) -> None:
 
 def forecast(figures: Figures) -> None:
     output.say(
-        f"Model: {figures['model']}, for {counted(figures['users'], 'customer')} over {counted(figures['horizon'], 'day')}."
+        f"Model: {figures['model']}, for {counted(figures['users'], 'customer')} "
+        f"over {counted(figures['horizon'], 'day')}."
     )
     totals = {
         "customers expected not to order": figures["expected_churners"],
@@ -109,6 +120,7 @@ def backtest(figures: Figures) -> None:
 
 #: The heading of each analysis, and what prints its figures.
 SUMMARIES: dict[str, tuple[str, Callable[[Figures], None]]] = {
+    "overview": ("Overview", overview),
     "locate": ("Locations", locate),
     "gender": ("Gender", gender),
     "segment": ("Segments", segment),

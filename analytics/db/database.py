@@ -108,6 +108,9 @@ class Database(ABC):
     def replace_view(self, name: str, select: str) -> None:
         self.execute(f"create or replace view {name} as {select}")
 
+    def wipe_deleted_rows(self) -> None:  # noqa: B027
+        """Overwrite what this session deletes, where the database can."""
+
     def cautions(self) -> list[str]:
         """What the application may notice while we work."""
         return []

@@ -141,12 +141,15 @@ class Ledger:
         for start in range(MODEL_PART_BYTES, len(stored), MODEL_PART_BYTES):
             self._insert(analysis=analysis, status="model", model=stored[start : start + MODEL_PART_BYTES])
 
+    def next_row(self) -> int:
+        return int(self.db.execute(f"select coalesce(max(id), 0) + 1 from {self.table}")[0][0])
+
     def _insert(self, **values: Any) -> int:
-        [(row,)] = self.db.execute(f"select coalesce(max(id), 0) + 1 from {self.table}")
-        values |= {"id": int(row), "format_version": FORMAT_VERSION}
+        row = self.next_row()
+        values |= {"id": row, "format_version": FORMAT_VERSION}
         columns, marks = ", ".join(map(self.db.quote, values)), ", ".join("?" * len(values))
         self.db.execute(f"insert into {self.table} ({columns}) values ({marks})", _stored(values))
-        return int(row)
+        return row
 
     def _update(self, row: int, **values: Any) -> None:
         changes = ", ".join(f"{self.db.quote(name)} = ?" for name in values)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from analytics.dataset import Result
+from analytics.dataset import Frames, Result
 from analytics.db.store import Store
 from analytics.db.tables import TABLES, VIEW, VIEW_COLUMNS
 from analytics.errors import AnalyticsError
@@ -24,7 +24,7 @@ def publish(store: Store, result: Result, source: str) -> None:
         store.refuse_strangers(result.rows)
         owned = store.owned()
         _refuse_changed_ids(store, result, owned)
-        staging = {table: store.name(STAGING + table) for table in result.staged}
+        staging = {table: store.name(result.staged.prefix + table) for table in result.staged.rows}
         try:
             for table, frame in result.tables.items():
                 staging[table] = db.temporary(f"{store.prefix}new_{table}")
@@ -33,6 +33,9 @@ def publish(store: Store, result: Result, source: str) -> None:
                 fill(store, table, staging[table], frame)
             with db.transaction():
                 _swap(store, result, source, staging, list(owned))
+            if result.staged.rows:
+                with suppress(db.driver_error):  # The rows are published; the next run would clear these.
+                    drop_staging(store)
         finally:
             with suppress(db.driver_error):  # They end with the connection in any case.
                 for table in result.tables.keys() & staging.keys():
@@ -61,6 +64,12 @@ def _swap(store: Store, result: Result, source: str, staging: dict[str, str], ow
         columns = TABLES[table].column_list(db)
         db.execute(f"delete from {store.name(table)}")
         db.execute(f"insert into {store.name(table)} ({columns}) select {columns} from {filled}")
+        if table in result.staged.rows and db.execute(f"select count(*) from {store.name(table)}") != [
+            (result.rows[table],)
+        ]:
+            raise AnalyticsError(
+                f"The workers' rows for {store.prefix}{table} are incomplete, so the earlier ones stand. Run again."
+            )
     store.ledger.finish(row, result, source, result.rows | dict.fromkeys(view))
 
 
@@ -91,3 +100,41 @@ def _refuse_changed_ids(store: Store, result: Result, owned: dict[str, dict[str,
                     f"{store.prefix}{table} holds {KIND_NAMES.get(old, old)} {role} ids, but the query now gives "
                     f"{KIND_NAMES.get(new, new)} ones. Check the query, or start afresh with: userlore clean"
                 )
+
+
+def open_staging(store: Store, analysis: str, tables: list[str], id_kinds: dict[str, str]) -> str:
+    """Make tables for workers to fill, and give the start of their names.
+
+    The names are this run's own, so that a task left over from a killed run has nowhere to write.
+    """
+    db = store.db
+    with db.explained(f"Cannot make staging tables in {db.label}"):
+        prefix = f"{STAGING}{store.ledger.next_row() if store.ledger.exists() else 1}_"
+        store.refuse_strangers(prefix + table for table in tables)
+        with db.transaction():
+            store.ledger.start(analysis, [prefix + table for table in tables], id_kinds)
+            for table in tables:
+                name = store.name(prefix + table)
+                db.execute(f"create table {name} {TABLES[table].definition(db, id_kinds, keyed=False, part='integer')}")
+                db.execute(
+                    f"create index {db.quote(store.prefix + 'part_' + prefix[len(STAGING) :] + table)} on {name} (part)"
+                )
+    return prefix
+
+
+def stage(store: Store, prefix: str, part: int, tables: Frames) -> None:
+    """Put one range's rows in staging, in place of any that an earlier try left."""
+    for table, frame in tables.items():
+        name = store.name(prefix + table)
+        # Outside the transaction: within it, MySQL's gap locks would deadlock two workers.
+        store.db.execute(f"delete from {name} where part = {part}")
+        with store.db.transaction():
+            store.db.fill(name, frame.select(*TABLES[table].columns, part=pl.lit(part)))
+
+
+def drop_staging(store: Store) -> None:
+    """The tables that workers fill. A run that was killed leaves them behind."""
+    if any(table.startswith(STAGING) for table in store.present()):
+        for table in store.owned():
+            if table.startswith(STAGING):
+                store.db.execute(f"drop table {store.name(table)}")

@@ -12,7 +12,7 @@ import polars as pl
 from analytics.analyses import Analysis
 from analytics.dataset import PROFILE_COLUMNS, Dataset, Frames, rows_of
 from analytics.db import values
-from analytics.db.database import Database
+from analytics.db.database import Database, subquery
 from analytics.errors import AnalyticsError
 from analytics.wording import counted
 
@@ -22,6 +22,7 @@ COLUMNS = {
     "items": ("id", "name", "category", "subcategory", "available"),
 }
 NUMBER_KINDS = ("integer", "decimal", "real", "any")
+UNDATED = "with no usable date"
 #: From a first user id up to, but not including, another. None leaves that end open.
 IdRange = tuple[Any, Any]
 
@@ -43,6 +44,8 @@ class Reading:
     id_kinds: dict[str, str]
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    #: A few of the ids that events gave and no user has.
+    strays: list[Any] = field(default_factory=list)
 
     def account(self) -> list[str]:
         return [
@@ -50,7 +53,13 @@ class Reading:
         ]
 
 
-def extract(db: Database, queries: dict[str, str], analyses: Iterable[Analysis], ids: IdRange | None = None) -> Extract:
+def extract(
+    db: Database,
+    queries: dict[str, str],
+    analyses: Iterable[Analysis],
+    limits: dict[str, int],
+    ids: IdRange | None = None,
+) -> Extract:
     """Read just the columns that the analyses use, all from one snapshot."""
     analyses = list(analyses)
     events = any(analysis.events for analysis in analyses)
@@ -75,10 +84,21 @@ def extract(db: Database, queries: dict[str, str], analyses: Iterable[Analysis],
                     if name.lower() in wanted[relation] or (relation == "users" and numbers and _is_feature(name, kind))
                 }
                 where = within(db, f"q.{db.quote(key)}", ids) if ids and relation != "items" else None
+                if relation in limits:
+                    _refuse_past(db, relation, sql, where, limits[relation])
                 frame = db.read(sql, chosen, where)
             found.frames[relation] = frame.rename(lambda name, known=COLUMNS[relation]: _canonical(name, known))  # type: ignore[misc]
             found.declared_kinds |= {f"{relation}.{name.lower()}": kind for name, kind in kinds.items()}
     return found
+
+
+def _refuse_past(db: Database, relation: str, sql: str, where: str | None, limit: int) -> None:
+    if db.execute(f"select 1 from {subquery(sql)} q where {where or '1 = 1'} limit 1 offset {limit}"):
+        advice = "Lower [run] range_users" if where else "Work through them in ranges with --cluster serial"
+        raise AnalyticsError(
+            f"There are more than {limit:,} {relation}, the limit for reading at once. {advice}, "
+            f"or raise [run] max_{relation} if there is the memory."
+        )
 
 
 def _canonical(name: str, known: tuple[str, ...]) -> str:
@@ -133,6 +153,7 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
         kept = rows_of(owners, erased).is_null()
         events, owners = _keep(events, kept, left_out, "of forgotten users"), owners.filter(kept)
     events = events.with_columns(user=rows_of(owners, users["id"])).drop("user_id")
+    strays = owners.filter(events["user"].is_null()).drop_nulls().unique(maintain_order=True).head(100).to_list()
     events = _keep(events, events["user"].is_not_null(), left_out, "of users who are not in [users]")
 
     items = _items(found.frames.get("items"), events, left_out)
@@ -143,7 +164,7 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
         "user": _id_kind(users["id"], declared("users.id") or declared("events.user_id")),
         "item": _id_kind(items["id"], declared("items.id") or declared("events.item_id")),
     }
-    return Reading(data, id_kinds, left_out, found.warnings)
+    return Reading(data, id_kinds, left_out, found.warnings, strays)
 
 
 def latest_past_event(data: Dataset, present: datetime) -> datetime | None:
@@ -241,7 +262,7 @@ def _measured(events: pl.DataFrame, dated: bool | None, left_out: Counter[tuple[
         moments = values.times(events["occurred_at"], "events.occurred_at")
         if moments.is_not_null().any() if dated is None else dated:
             events = events.with_columns(occurred_at=moments)
-            events = _keep(events, moments.is_not_null(), left_out, "with no usable date")
+            events = _keep(events, moments.is_not_null(), left_out, UNDATED)
         else:
             events = events.drop("occurred_at")
     refund = pl.repeat(False, pl.len())

@@ -100,6 +100,9 @@ class SQLite(Database):
     def relations(self) -> set[str]:
         return {name for (name,) in self.execute("select lower(name) from sqlite_master")}
 
+    def wipe_deleted_rows(self) -> None:
+        self.execute("pragma secure_delete = on")
+
     def cautions(self) -> list[str]:
         if self.execute("pragma journal_mode") == [("wal",)]:
             return []

@@ -57,14 +57,18 @@ class Store:
 
     def read(self, table: str, columns: Iterable[str] | None = None, where: str | None = None) -> pl.DataFrame:
         kinds = {name: TABLES[table].columns[name] for name in columns or TABLES[table].columns}
-        frame = self.db.read(f"select {', '.join(map(self.db.quote, kinds))} from {self.name(table)}", where=where)
+        frame = self.db.read(
+            f"select {', '.join(map(self.db.quote, kinds))} from {self.name(table)} where {where or '1 = 1'}"
+        )
         return pl.DataFrame([_typed(frame[name], kind) for name, kind in kinds.items()])
 
     def read_for(self, table: str, ids: pl.Series, columns: Iterable[str] | None = None) -> pl.DataFrame:
         """The rows of these users."""
-        return pl.concat(
-            [self.read(table, columns, where) for where in self.among("user_id", ids)], how="vertical_relaxed"
-        )
+        if ids.dtype == pl.Int64 and len(ids) > IDS_A_QUERY:
+            rows = self.read(table, columns, f"user_id between {ids.min()!s} and {ids.max()!s}")
+            return rows.filter(pl.col("user_id").is_in(ids.implode()))
+        parts = [self.read(table, columns, where) for where in self.among("user_id", ids)]
+        return pl.concat([part for part in parts if part.height] or parts[:1])
 
     def among(self, column: str, ids: pl.Series) -> list[str]:
         """Conditions that between them match these ids."""

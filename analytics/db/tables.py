@@ -12,8 +12,8 @@ class Table:
     key: tuple[str, ...]
     columns: dict[str, str]
 
-    def definition(self, db: Database, id_kinds: dict[str, str], *, keyed: bool = True) -> str:
-        kinds = {name: id_kinds.get(kind, kind) for name, kind in self.columns.items()}
+    def definition(self, db: Database, id_kinds: dict[str, str], *, keyed: bool = True, **more: str) -> str:
+        kinds = {name: id_kinds.get(kind, kind) for name, kind in (self.columns | more).items()}
         parts = [f"{db.quote(name)} {db.sql_type(kind)}" for name, kind in kinds.items()]
         key = self.key if keyed else ()
         if key:
@@ -64,6 +64,7 @@ TABLES = {
         expected_orders="real",
         expected_spend="real",
         reason="text",
+        spend_at_risk="real",
     ),
     "forgotten": _table("user_id", user_id="user", forgotten_at="time", format_version="integer"),
     "runs": _table(

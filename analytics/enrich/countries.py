@@ -46,3 +46,10 @@ def country_codes(countries: pl.Series) -> pl.Series:
     """Null for whatever is not a country."""
     codes = {name: _codes().get(_key(name)) for name in countries.drop_nulls().unique()}
     return countries.replace_strict(codes, default=None, return_dtype=pl.String) if codes else countries
+
+
+def country_name(code: str) -> str:
+    import pycountry
+
+    country = pycountry.countries.get(alpha_2=code)
+    return str(getattr(country, "common_name", country.name)) if country else code

@@ -32,6 +32,8 @@ class Training:
     negatives: int = 5
     learning_rate: float = 0.025
     min_count: int = 1
+    #: Whether an item predicts only what comes after it. In text, a word predicts both sides.
+    directed: bool = False
 
 
 def train(log: Log, training: Training, seed: int) -> tuple[Array, Array]:
@@ -54,7 +56,7 @@ def train(log: Log, training: Training, seed: int) -> tuple[Array, Array]:
             (log.item.copy(), log.user_starts, sets),
             (kept, noise),
             (inputs, outputs, (0,) * (width // LANES)),
-            (training.window, training.epochs, training.negatives, training.learning_rate),
+            (training.window, training.epochs, training.negatives, training.learning_rate, training.directed),
             np.uint64(random.integers(1, 2**63)),
         )
     return inputs[:, : training.size].copy(), outputs[:, : training.size].copy()
@@ -83,11 +85,11 @@ def _train(
     text: tuple[Array, Array, Array],
     sampling: tuple[Array, Array],
     model: tuple[Array, Array, tuple[int, ...]],
-    settings: tuple[int, int, int, float],
+    settings: tuple[int, int, int, float, bool],
     state: np.uint64,
 ) -> None:
     (items, user_starts, sets), (kept, noise), (inputs, outputs, lanes) = text, sampling, model
-    window, epochs, negatives, first_rate = settings
+    window, epochs, negatives, first_rate, directed = settings
     width = LANES * len(lanes)
     sentence = np.empty(np.diff(user_starts).max(), np.int32)
     context, targets = np.empty(2 * window, np.uint32), np.empty(negatives + 1, np.uint32)
@@ -111,7 +113,7 @@ def _train(
             for middle in range(length):
                 state = _next_random(state)
                 reach, neighbours = 1 + _below(state, window), 0
-                for place in range(max(middle - reach, 0), min(middle + reach + 1, length)):
+                for place in range(max(middle - reach, 0), middle if directed else min(middle + reach + 1, length)):
                     if place != middle:
                         context[neighbours] = sentence[place]
                         neighbours += 1

@@ -16,9 +16,11 @@ from analytics.recommend.log import Log, by_last_steps
 from analytics.recommend.vectors import Vectors
 
 CHOICES: dict[str, tuple[Any, ...]] = {
-    "window": (1, 2, 3, 7),
-    "subsampling": (0.0, 1e-3, 1e-4),
+    "window": (2, 3, 5, 8),
+    # In multiples of an average item's share. For 4,000 items these are word2vec's usual 1e-3 and 1e-4.
+    "subsampling": (0.0, 4.0, 0.4),
     "exponent": (1.0, 0.5, 0.0, -0.5),
+    "directed": (False, True),
     "learning_rate": (0.035, 0.07),
 }
 #: How many settings go into each round, for how many epochs, and with how many negatives.
@@ -62,6 +64,7 @@ def tune(log: Log, given: dict[str, Any], repeats: bool, seed: int, jobs: int) -
 
     # Each value of each setting is tried equally often.
     columns = {name: random.permutation(np.resize(values, ROUNDS[0][0])).tolist() for name, values in CHOICES.items()}
+    columns["subsampling"] = [float(f"{each / np.count_nonzero(log.counts):.2g}") for each in columns["subsampling"]]
     field = [Training(**dict(zip(columns, row, strict=True)) | given) for row in zip(*columns.values(), strict=True)]
     # A few epochs of little data would leave every candidate untrained.
     stretch = int(np.clip(30_000 // len(sample), 1, 5))
@@ -91,6 +94,7 @@ class _Judge:
         first = np.cumsum(split.wanted) - split.wanted
         self.answer = split.answers[first + np.random.default_rng(seed).integers(split.wanted)] % log.items
         self.rivals = np.argsort(-split.past.counts, kind="stable")[:RIVALS]
+        self.own_rival = np.isin(self.answer, self.rivals)
         self.barred = np.zeros((len(split.queries), len(self.rivals) + 1), bool)
         if not repeats:
             place = np.full(log.items, len(self.rivals))
@@ -116,6 +120,7 @@ class _Judge:
                     for some in blocks(len(bars), 64)
                 ]
             )
+            ranks = np.maximum(ranks - self.own_rival[:, None], 0)
             gains = np.where((ranks < 30) & vectors.known[self.answer, None], 1 / np.log2(ranks + 4), 0).mean(axis=0)
             options.append(Tuned(training, memory, POPULARITY_WEIGHTS[gains.argmax()], float(gains.max())))
         return max(options, key=lambda each: each.quality)
@@ -123,12 +128,15 @@ class _Judge:
 
 @kernel
 def _ranks(scores: Array, leads: Array, bars: Array, barred: Array) -> Array:
-    """For each query and each popularity weight, how many rivals clear the answer's score."""
+    """For each query and each popularity weight, how many rivals reach the answer's score.
+
+    Ties count against it, or a model that has learnt nothing would be perfect.
+    """
     ranks = np.zeros(bars.shape, np.int32)
     for query in range(len(scores)):
         row, out = scores[query], barred[query]
         for weight in range(len(leads)):
-            lead, bar, above = leads[weight], bars[query, weight] + np.float32(1e-4), np.int32(0)
+            lead, bar, above = leads[weight], bars[query, weight] - np.float32(1e-4), np.int32(0)
             for rival in range(len(row)):
                 above = np.int32(above + ((row[rival] + lead[rival] > bar) & ~out[rival]))
             ranks[query, weight] = above

@@ -41,10 +41,15 @@ class Trait:
 
 @dataclass(frozen=True)
 class Portrait:
-    inactive: bool
+    #: The share of the segment that never ordered.
+    idle: float
     activity: dict[str, Trait]
     own: list[Trait]
     favourites: list[Trait]
+
+    @property
+    def inactive(self) -> bool:
+        return self.idle > 0.5
 
 
 def describe(features: State, data: Dataset, values: Array, labels: Array, count: int) -> list[dict[str, Any]]:
@@ -93,7 +98,7 @@ def _portraits(features: State, data: Dataset, values: Array, labels: Array, cou
         ]
         portraits.append(
             Portrait(
-                bool(members.any() and active[members].mean() < 0.5),
+                float(1 - active[members].mean()) if members.any() else 0.0,
                 {trait.feature: trait for trait in activity if trait},
                 sorted(
                     own,
@@ -127,7 +132,9 @@ def _habit(activity: dict[str, Trait], noun: str) -> str:
 
 def _names(portrait: Portrait, noun: str) -> list[str]:
     """Ever more specific names."""
-    habit = f"no {noun}s yet" if portrait.inactive else _habit(portrait.activity, noun) if portrait.activity else ""
+    habit = _habit(portrait.activity, noun) if portrait.activity else ""
+    if portrait.inactive:
+        habit = f"no {noun}s yet" if portrait.idle == 1 else f"few or no {noun}s"
     notable = [trait for trait in portrait.own if trait.level]
     marks = [f"{'high' if trait.level > 0 else 'low'} {trait.label}" for trait in notable]
     if len(notable) == len(portrait.own) > 2 and len({trait.level for trait in notable}) == 1:
@@ -173,7 +180,8 @@ def _description(portrait: Portrait, noun: str) -> str:
         for place, trait in enumerate(portrait.own[:3])
         if trait.level or not (place or typical)
     ]
-    sentences = [f"Typically no {noun}s."] if portrait.inactive else []
+    everyone = "All" if portrait.idle == 1 else capitalised(percent(portrait.idle))
+    sentences = [f"{everyone} of them have no {noun}s."] if portrait.inactive else []
     sentences += [f"Typically {', '.join(typical)}."] if typical else []
     if portrait.favourites and not portrait.inactive:
         shares = [
@@ -186,7 +194,7 @@ def _description(portrait: Portrait, noun: str) -> str:
 
 def _traits(portrait: Portrait, noun: str) -> list[dict[str, Any]]:
     """The figures behind the description, for the report."""
-    labels = {"recency": f"days since last {noun}", "frequency": f"{noun}s", "spend": "spent"}
+    labels = {"recency": "days silent", "frequency": f"{noun}s", "spend": "spent"}
     rows = [] if portrait.inactive else [(labels[name], trait, False) for name, trait in portrait.activity.items()]
     rows += [(trait.label, trait, False) for trait in portrait.own[:4]]
     rows += [] if portrait.inactive else [(trait.feature, trait, True) for trait in portrait.favourites[:2]]

@@ -115,7 +115,11 @@ def _survey(state: State, data: Dataset) -> State:
     values = features.measure(state["features"], data)
     points = features.scaled(values, state["scale"])
     labels = _labels(state, points, data.jobs)
-    mapped = np.argsort(data.lots, kind="stable")[:MAPPED_USERS]
+    mapped = np.argsort(data.lots, kind="stable")
+    # Those who never ordered would be one far dot, and squeeze everyone else into a corner.
+    if "recency" in state["features"]["activity"] and len(buyers := mapped[np.isin(mapped, data.orders["user"])]):
+        mapped = buyers
+    mapped = mapped[:MAPPED_USERS]
     return {
         "described": naming.describe(state["features"], data, values, labels, state["count"]),
         "spread": float(((points - state["means"][labels]) ** 2).sum(axis=1).mean()),

@@ -1,0 +1,76 @@
+"""What the report is told from."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from analytics.analyses import PREDICTORS
+from analytics.db.store import Store
+from analytics.errors import AnalyticsError
+
+Figures = dict[str, Any]
+SLIPPING = 8
+
+
+@dataclass(frozen=True)
+class Story:
+    """The last ledger row of each analysis, and the few rows of result tables that the page lists."""
+
+    runs: dict[str, dict[str, Any]]
+    slipping: list[Figures]
+
+    @classmethod
+    def read(cls, store: Store | None) -> "Story":
+        if store is not None:
+            with store.db.snapshot():
+                runs = {name: run for name, run in store.ledger.latest().items() if name != "forget"}
+                if runs:
+                    return cls(runs, _slipping(store) if "forecasts" in store.owned() else [])
+        raise AnalyticsError("There is nothing to report yet. First run: userlore run")
+
+    def figures(self, analysis: str) -> Figures:
+        """Empty if the analysis has not run."""
+        summary: Figures = self.runs.get(analysis, {}).get("summary", {})
+        return summary
+
+    @property
+    def users(self) -> int:
+        return max(self.figures(name).get("users", 0) for name in self.runs)
+
+    @property
+    def people(self) -> str:
+        return "customers" if self.figures("overview").get("noun") == "order" else "active users"
+
+    @property
+    def comparisons(self) -> list[Figures]:
+        """For each predictor, the newer of its backtest and the check made when it was fitted."""
+        backtests, found = self.figures("backtest").get("backtests", {}), []
+        for name in PREDICTORS:
+            refitted_since = self.figures(name).get("refitted") and name in backtests
+            outdated = refitted_since and self.runs[name]["finished_at"] > self.runs["backtest"]["finished_at"]
+            own = self.figures(name).get("validation", [])
+            found += own if outdated and own else backtests.get(name, own)
+        return found
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(warning for run in self.runs.values() for warning in run["warnings"]))
+
+
+def _slipping(store: Store) -> list[Figures]:
+    rows = store.db.execute(
+        f"select user_id, spend_at_risk, churn_probability, reason from {store.name('forecasts')} "
+        f"where spend_at_risk > 0 and churn_probability >= 0.5 order by spend_at_risk desc, user_id limit {SLIPPING}"
+    )
+    return [
+        {"user": masked(user), "at_risk": at_risk, "churn": churn, "reason": reason}
+        for user, at_risk, churn, reason in rows
+    ]
+
+
+def masked(user_id: object) -> str:
+    """An id that is itself a way to reach someone (an e-mail address, a phone number, an IP address) is not shown."""
+    text = bytes(user_id).hex() if isinstance(user_id, bytes | memoryview) else str(user_id)
+    if "@" in text:
+        return f"{text[0]}•••@•••"
+    return f"{text[:2]}•••" if re.fullmatch(r"\+[\d ()-]{7,}|(\d+\.){3}\d+|[\da-f]*(:[\da-f]*){2,}", text) else text

@@ -1,0 +1,238 @@
+"""Faults injected into real runs on real databases. The long form: python -m tests.faults --count 200
+
+A run in a child process replaces one version of the results with another. Just after its n-th SQL statement,
+for a random n, something goes wrong. Whatever happened, each analysis must then be wholly one version, the
+one that the ledger names; the application's table must be unchanged; and the next run must succeed.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import random
+import signal
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack, chdir, suppress
+from pathlib import Path
+
+import polars as pl
+
+import analytics
+from analytics.db.database import Database
+from tests.conftest import TestDatabase
+from tests.servers import SERVERS
+
+USERS = 1500
+VERSIONS = [
+    {"gender": {"min_confidence": 0.7}, "segment": {"count": 2}, "similar": {"count": 2}},
+    {"gender": {"min_confidence": 0.99}, "segment": {"count": 4}, "similar": {"count": 4}},
+]
+#: Segment ids depend on what came before, so segments are compared by name.
+CONTENT = {
+    "gender": "select user_id, gender from analytics_genders",
+    "segment": "select user_id, name, size, (select count(*) from analytics_segments) from analytics_user_segments "
+    "left join analytics_segments on id = segment_id",
+    "similar": "select * from analytics_similar_users",
+}
+RESULT_TABLES = {f"analytics_{name}" for name in ("genders", "segments", "user_segments", "similar_users", "runs")}
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(
+    ["tests.faults", "sklearn.cluster", "scipy.optimize", "analytics.similarity.similar", "psycopg"]
+)
+
+
+def nightly_run(folder, url, version, cluster, statement, pipe):
+    """In the child. Says when it reaches that statement, and does not wait."""
+    os.chdir(folder)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    execute, count = Database.execute, 0
+
+    def counting(*arguments):
+        nonlocal count
+        count += 1
+        if count == statement:
+            pipe.send("now")
+        return execute(*arguments)
+
+    Database.execute = counting
+    try:
+        failed = list(analytics.connect(url, cluster=cluster, jobs=1).run(VERSIONS[version]).failed.values())
+    except (analytics.AnalyticsError, KeyboardInterrupt) as error:
+        failed = [repr(error)]
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    pipe.send({"statements": count, "failed": failed})
+
+
+class Trial:
+    def __init__(self, database, server):
+        self.database, self.server, self.url = database, server, database.url
+        ids = pl.int_range(USERS, eager=True)
+        people = {"id": ids, "first_name": pl.Series(["Susan", "Andrea", "Peter"]).gather(ids % 3)}
+        with database.open() as db:
+            db.execute("create table users (id integer, first_name varchar(20), a integer, b integer)")
+            db.fill("users", pl.DataFrame(people | {"a": ids % 4 * 100 + ids % 7, "b": ids % 2 * 50 + ids % 11}))
+        if server:
+            name = self.account = f"nightly_{database.url.rpartition('/')[2]}"
+            self.url = database.url.replace("//postgres@", f"//{name}@").replace("//root@", f"//{name}@")
+            self.account += "@'127.0.0.1'" * (database.kind == "mariadb")
+            database.execute(f"create user {self.account}")
+            self.privileges("grant", "to")
+        database.configure(users="select * from users", output={"lock_timeout": 0.3}, run={"range_users": USERS // 2})
+        self.users = database.execute("select * from users order by id")
+        self.expected, self.statements = [], {}
+        for version, cluster in ((0, None), (1, None), (0, "serial"), (1, None)):
+            self.statements[cluster] = self.run(version, cluster)["statements"]
+            self.expected += [self.content()] if len(self.expected) < 2 else []
+        assert all(self.expected[0][name] != self.expected[1][name] for name in CONTENT)
+        self.version = 1
+
+    def privileges(self, verb, preposition):
+        places = ["schema public", "all tables in schema public"] if self.database.kind == "postgresql" else ["*"]
+        for place in places:
+            self.database.execute(f"{verb} all on {place} {preposition} {self.account}")
+
+    def content(self):
+        with self.database.open() as db:
+            return {name: sorted(db.execute(sql)) for name, sql in CONTENT.items()}
+
+    def run(self, version, cluster, statement=0, fault=None, delay=0):
+        ours, theirs = PROCESSES.Pipe()
+        child = PROCESSES.Process(target=nightly_run, args=(Path.cwd(), self.url, version, cluster, statement, theirs))
+        child.start()
+        theirs.close()
+        report = None
+        with ExitStack() as undo, suppress(EOFError):
+            report = ours.recv()
+            if report == "now":
+                report = None
+                time.sleep(delay)
+                fault(child.pid, undo)
+                assert ours.poll(60), "The run hangs."
+                report = ours.recv()
+        child.kill()
+        child.join()
+        return report
+
+    def kill(self, pid, undo):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+    def interrupt(self, pid, undo):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGINT)
+
+    def sessions(self):
+        name = self.account.partition("@")[0]
+        listing = {
+            "postgresql": "pid from pg_stat_activity where usename",
+            "mariadb": "id from information_schema.processlist where user",
+        }
+        return [session for (session,) in self.server.execute(f"select {listing[self.database.kind]} = '{name}'")]
+
+    def dropped_connection(self, pid, undo):
+        for session in self.sessions():
+            with suppress(analytics.AnalyticsError):
+                self.server.execute(
+                    f"kill {session}" if self.database.kind == "mariadb" else f"select pg_terminate_backend({session})"
+                )
+
+    def server_restart(self, pid, undo):
+        self.server.crash()
+        undo.callback(self.server.start)
+
+    def full_disk(self, pid, undo):
+        """Whichever process writes the database's files finds that they can take no more."""
+        writers = (
+            [pid]
+            if not self.server
+            else [self.server.process.pid]
+            if self.database.kind == "mariadb"
+            else self.sessions()
+        )
+        for writer in writers:
+            # A process's limits are its owner's to lower. It may have ended already.
+            owner = self.server.account if self.server else None
+            subprocess.run(["prlimit", f"--pid={writer}", "--fsize=8192"], user=owner, capture_output=True, check=False)
+        if self.server:
+            undo.callback(self.server.start)
+            undo.callback(self.server.crash)
+
+    def missing_privilege(self, pid, undo):
+        self.privileges("revoke", "from")
+        undo.callback(self.privileges, "grant", "to")
+
+    def lock(self, pid, undo):
+        db = undo.enter_context(self.database.open())
+        taking = {
+            "sqlite": ["begin exclusive"],
+            "postgresql": ["begin", "lock table analytics_user_segments"],
+            "mariadb": ["lock tables analytics_user_segments write"],
+        }
+        for statement in taking[self.database.kind]:
+            db.execute(statement)
+
+    def faults(self):
+        on_servers = [self.dropped_connection, self.missing_privilege, self.server_restart]
+        return [self.kill, self.interrupt, self.lock, self.full_disk, *(on_servers if self.server else [self.kill])]
+
+    def inject(self, fault, dice):
+        """Gives whether the fault stopped the run."""
+        target, cluster = 1 - self.version, dice.choice([None, None, "serial"])
+        report = self.run(target, cluster, dice.randint(1, self.statements[cluster]), fault, dice.random() ** 3 * 0.01)
+        assert not report or not any("This is a bug" in reason for reason in report["failed"]), report
+        stopped = not report or bool(report["failed"])
+
+        # A killed run's last statement may still be at work, and the lock says when it is over.
+        app = analytics.connect(self.url)
+        with suppress(analytics.AnalyticsError), app.databases.locked_store():
+            pass
+        for name, rows in self.content().items():
+            latest = f"select settings from analytics_runs where analysis = '{name}' and status = 'done' order by id desc limit 1"
+            recorded = json.loads(self.database.execute(latest)[0][0])
+            [version] = [number for number in (0, 1) if VERSIONS[number][name].items() <= recorded.items()]
+            assert rows == self.expected[version][name], f"{name} is torn after {fault.__name__}"
+            assert stopped or version == target, f"{name} was lost after {fault.__name__}"
+        assert self.database.execute("select * from users order by id") == self.users
+
+        assert not app.run(VERSIONS[target]).failed
+        assert self.content() == self.expected[target]
+        assert self.database.tables() == {"users", *RESULT_TABLES}
+        self.version = target
+        return stopped
+
+
+def survive(database, server, count, seed):
+    """By kind of fault: how many were injected, and how many of those stopped the run."""
+    trial, dice = Trial(database, server), random.Random(seed)
+    injected, stopped = Counter(), Counter()
+    for turn in range(count):
+        fault = trial.faults()[turn % len(trial.faults())]
+        if not server and turn % 20 == 10:
+            database.execute(f"pragma journal_mode = {'wal' if turn % 40 == 10 else 'delete'}")
+        injected[fault.__name__] += 1
+        stopped[fault.__name__] += trial.inject(fault, dice)
+    return {name: (injected[name], stopped[name]) for name in injected}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=200, help="faults on each database")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("databases", nargs="*", default=["sqlite", *SERVERS])
+    options = parser.parse_args()
+    for kind in options.databases:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as stack:
+            server = SERVERS[kind](durable=True) if kind in SERVERS else None
+            if server:
+                stack.callback(server.remove)
+            database = TestDatabase(kind, server.new_database() if server else f"{folder}/app.sqlite3")
+            counts = survive(database, server, options.count, options.seed)
+        told = ", ".join(f"{name} {injected} ({stopped})" for name, (injected, stopped) in counts.items())
+        print(f"{kind}: nothing torn or lost in {options.count} faults. Injected (and stopped the run): {told}")
+
+
+if __name__ == "__main__":
+    main()

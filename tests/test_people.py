@@ -1,0 +1,92 @@
+"""`show` and `forget`."""
+
+import pytest
+
+import analytics
+from analytics import AnalyticsError
+from analytics.db import people
+from analytics.sample_db.shop import build
+from tests.test_cluster import configure
+from tests.test_databases import results
+
+
+@pytest.fixture
+def analysed(database, shop_template):
+    """The shop with every result, and a user who is in all of them."""
+    build(database.url, users=250, seed=4)
+    configure(database, shop_template)
+    settings = {
+        "segment": {"method": "diana"},
+        "recommend": {"model": "rules", "epochs": 1},
+        "next-order": {"model": "frequency"},
+    }
+    assert not analytics.connect().run({name: settings.get(name, {}) for name in analytics.analyses.ANALYSES}).failed
+    [(user,)] = database.execute("select min(similar_user_id) from analytics_similar_users where position = 1")
+    return database, user
+
+
+def mentions(database, user):
+    tables = [f"analytics_{table} where user_id" for table in [*people.USER_TABLES, "users"]]
+    return [
+        place
+        for place in [*tables, "analytics_similar_users where similar_user_id"]
+        if database.execute(f"select 1 from {place} = {user}")
+    ]
+
+
+def test_show_gives_the_tables_rows_with_names(analysed, userlore):
+    database, user = analysed
+    shown = userlore("show", user, "--json")
+    named = f"select p.name, r.reason from analytics_recommendations r join products p on p.id = item_id where user_id = {user} order by position"
+    assert [(row["name"], row["reason"]) for row in shown["recommendations"]] == database.execute(named)
+    assert [
+        (shown["segment"]["name"], shown["gender"]["gender"], shown["forecast"]["churn_probability"])
+    ] == database.execute(f"select segment, gender, churn_probability from analytics_users where user_id = {user}")
+    assert len(shown["similar"]) == len(shown["next_order"]) == 10
+    assert shown["forecast"]["reason"] in " ".join(userlore("show", user).stdout.split())
+    for unknown in ("99999", "1 or 1=1", "9" * 30):
+        assert "no user with the id" in userlore("show", unknown, status=1).stderr
+
+
+def test_forget_erases_everywhere_and_for_good(analysed, userlore, monkeypatch):
+    database, user = analysed
+    assert len(mentions(database, user)) == len(people.USER_TABLES) + 2
+    before = results(database)
+    userlore("forget", user, "--dry-run")
+    with monkeypatch.context() as patch:
+        patch.setattr(people, "_leave_neighbour_lists", lambda store, ids: store.db.execute("select * from nowhere"))
+        userlore("forget", user, status=1)
+    assert {"analytics_forgotten": []} | results(database) == {"analytics_forgotten": []} | before
+
+    app = analytics.connect()
+    stale = app.gender()
+    userlore("forget", user, user)
+    assert not mentions(database, user)
+    assert not database.execute(
+        "select 1 from analytics_similar_users group by user_id having max(position) <> count(*)"
+    )
+    assert database.execute("select sum(size) from analytics_segments") == database.execute(
+        "select count(*) from analytics_user_segments"
+    )
+    with app.databases.store() as store:
+        model = store.ledger.load_model("segment")
+    assert str(user) not in model["leaf_users"]
+    assert len(model["leaves"]) == len(before["analytics_user_segments"]) - 1
+    assert "forgotten" in userlore("show", user, status=1).stderr
+    with pytest.raises(AnalyticsError, match="Compute it again"):
+        app.write(stale)
+
+    userlore("clean", "--yes")
+    assert [name for name in database.tables() if name.startswith("analytics_")] == ["analytics_forgotten"]
+    userlore("forget", user, 99999)
+    userlore("run")
+    assert not mentions(database, user)
+    assert database.execute(f"select count(*) from users where id = {user}") == [(1,)]
+
+
+def test_text_ids_can_be_forgotten_before_any_run(sqlite, userlore):
+    sqlite.create("users", "id text, first_name text", [("o'neil@example.com", "Ann"), ("007", "Tom"), ("7", "Eve")])
+    sqlite.configure(users="select * from users")
+    userlore("forget", "o'neil@example.com", "007")
+    userlore("gender")
+    assert sqlite.execute("select user_id from analytics_genders") == [("7",)]
