@@ -39,6 +39,8 @@ class Analysis:
     lifetime: int | None = None
     #: Whether that model can hold anything about one user, and so has a `forget`.
     keeps_individuals: bool = False
+    #: A slow import that `fit` needs.
+    fits_with: str | None = None
     #: Settings that can change without a new fit.
     scoring_settings: tuple[str, ...] = ()
 
@@ -65,8 +67,11 @@ ANALYSES = {
         builds_on=("user_segments",),
         stored=True,
         keeps_individuals=True,
+        fits_with="sklearn.cluster",
     ),
-    "similar": Analysis("similarity.similar", ("similar_users",), numbers=True, events=True, lists=True),
+    "similar": Analysis(
+        "similarity.similar", ("similar_users",), numbers=True, events=True, lists=True, fits_with="scipy.sparse.linalg"
+    ),
     "recommend": Analysis(
         "recommend.recommender",
         ("recommendations", "similar_items"),

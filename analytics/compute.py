@@ -1,7 +1,9 @@
 """Using the machine's cores without letting their number change any answer."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 from threadpoolctl import threadpool_limits
@@ -30,6 +32,14 @@ def side_by_side(work: Callable[[Task], Answer], tasks: Iterable[Task], jobs: in
             pool.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def loading(modules: Iterable[str]) -> Iterator[None]:
+    """Import these meanwhile. scikit-learn takes a second, and a query leaves a core free."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.map(import_module, modules)
+        yield
+
+
 def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
@@ -45,10 +55,5 @@ def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they use vector instructions."""
     from numba import njit
 
-    options = {
-        "cache": True,
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract", "nsz"},
-    }
-    return cast(Function, njit(**options)(function))
+    liberties: Any = {"reassoc", "contract", "nsz"}
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", fastmath=liberties)(function))

@@ -126,22 +126,27 @@ def _fit_column(column: Array, curve: str) -> dict[str, Any]:
         step["curve"] = "none"
     elif curve == "log" and (present != np.floor(present)).any():
         step["unit"] = float(np.median(np.abs(present[present != 0]))) / 10
-    curved = _scaled(present, step)
+    curved = _scale_in_place(present.copy(), step)
     return step | {"centre": float(curved.mean()), "spread": float(curved.std()) if np.ptp(curved) else 0.0}
 
 
 def scaled(values: Array, scale: list[dict[str, Any]]) -> Array:
-    return np.array([_scaled(column, step) for column, step in zip(values.T, scale, strict=True)]).T.copy()
+    points = np.array(values, order="F")
+    for column, step in zip(points.T, scale, strict=True):
+        _scale_in_place(column, step)
+    return points
 
 
-def _scaled(column: Array, step: dict[str, Any]) -> Array:
-    column = np.where(np.isnan(column), step["fill"], column)
+def _scale_in_place(column: Array, step: dict[str, Any]) -> Array:
+    column[np.isnan(column)] = step["fill"]
     if step["curve"] == "root":
-        column = np.sqrt(column)
+        np.sqrt(column, out=column)
     elif step["curve"] == "log":
-        column = np.copysign(np.log1p(np.abs(column) / step["unit"]), column)
-    column = (column - step["centre"]) * step["factor"]
-    return np.clip(column, -step["limit"], step["limit"]) if step["limit"] else column
+        size = np.abs(column) / step["unit"]
+        np.copysign(np.log1p(size, out=size), column, out=column)
+    column -= step["centre"]
+    column *= step["factor"]
+    return np.clip(column, -step["limit"], step["limit"], out=column) if step["limit"] else column
 
 
 def _skew(column: Array) -> float:
@@ -159,7 +164,9 @@ def item_matrix(data: Dataset, columns: pl.Series, width: int, *, quantities: bo
 
     lines = data.purchases.with_columns(column=columns.gather(data.purchases["item"])).drop_nulls("column")
     if not quantities:
-        lines = lines.select("user", "order", "column").unique()
+        lines = lines.select("user", "order", "column")
+        if (lines["order"].diff() == 0).any():
+            lines = lines.filter((pl.col("order").cast(pl.Int64) * width + pl.col("column")).is_first_distinct())
     values = lines["quantity"].fill_null(1).to_numpy() if "quantity" in lines else np.ones(lines.height)
     return csr_array((values, (lines["user"].to_numpy(), lines["column"].to_numpy())), (data.users.height, width))
 

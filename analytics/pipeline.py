@@ -95,10 +95,8 @@ def _reusable(
         return None, f"as the setting '{changed[0]}' changed"
     if stored.seen_until and data.as_of and data.as_of <= stored.seen_until:
         return None, "as the stored one had seen later events"
-    latest = data.latest_event
-    if analysis.lifetime and stored.seen_until and latest:  # noqa: SIM102
-        if latest - stored.seen_until >= timedelta(days=analysis.lifetime):
-            return None, f"as the stored one was over {analysis.lifetime} days behind"
+    if analysis.lifetime and (data.as_of or data.started_at) - stored.dated >= timedelta(days=analysis.lifetime):
+        return None, f"as the stored one's data was {analysis.lifetime} days old"
     state = ledger.load_model(name)
     if not analysis.module.suits(state, data, settings):
         return None, "as the stored one no longer suits the data"

@@ -13,6 +13,7 @@ import polars as pl
 from analytics import config as configuration
 from analytics import profile
 from analytics.analyses import ANALYSES, PREDICTORS
+from analytics.compute import loading
 from analytics.dataset import Dataset, Result, now
 from analytics.db import clean, people, urls
 from analytics.db.publish import drop_staging, publish
@@ -190,14 +191,14 @@ class Project:
         chosen = {name: self.settings(name, asked[name]) for name in ANALYSES if name in asked}
         outcome = Outcome()
         self.progress("Reading", 0, 2 * len(chosen) + 1)
-        with self._opened(chosen, "count" if dry_run else "stage") as (store, feed, forgotten):
+        with self._opened(chosen, "count" if dry_run else "stage", refit) as (store, feed, forgotten):
             outcome.notes = self._discovered[1] + feed.reading.account()
             outcome.warnings = feed.reading.warnings
             for name, settings in chosen.items():
                 done = 2 * list(chosen).index(name) + 1
                 with _recording_failure(outcome, name, store):
                     self.progress(f"Computing {name}", done, 2 * len(chosen) + 1)
-                    result = analyse(name, settings, feed, store and store.ledger, refit)
+                    result = analyse(name, settings, feed, store.ledger if store else None, refit)
                     result.forgotten = forgotten
                     if store and not dry_run:
                         self.progress(f"Publishing {name}", done + 1, 2 * len(chosen) + 1)
@@ -264,8 +265,8 @@ class Project:
     def _one(self, name: str, changes: dict[str, Any]) -> Result:
         refit = changes.pop("refit", False)
         settings = self.settings(name, changes)
-        with self._opened({name: settings}, "return") as (store, feed, forgotten):
-            result = analyse(name, settings, feed, store and store.ledger, refit)
+        with self._opened({name: settings}, "return", refit) as (store, feed, forgotten):
+            result = analyse(name, settings, feed, store.ledger if store else None, refit)
         result.forgotten = forgotten
         result.notes += feed.reading.account()
         result.warnings += feed.reading.warnings
@@ -288,7 +289,9 @@ class Project:
         return Reader(self.databases, self._discovered[0], tuple(names), self.run_settings, forgotten, now())
 
     @contextmanager
-    def _opened(self, chosen: dict[str, Settings], delivery: "Delivery") -> Iterator[tuple[Store | None, Feed, int]]:
+    def _opened(
+        self, chosen: dict[str, Settings], delivery: "Delivery", refit: bool = False
+    ) -> Iterator[tuple[Store | None, Feed, int]]:
         publishing = delivery == "stage"
         with ExitStack() as stack:
             store = stack.enter_context(
@@ -308,7 +311,9 @@ class Project:
                     reader, stack.enter_context(mapper(self.run_settings.cluster, reader.cores)), store, delivery
                 )
             else:
-                feed = WholeFeed(reader.whole(), self.run_settings, partial(earlier_results, store))
+                fitted = [name for name in chosen if refit or not (store and store.ledger.stored_model(name))]
+                with loading(filter(None, (ANALYSES[name].fits_with for name in fitted))):
+                    feed = WholeFeed(reader.whole(), self.run_settings, partial(earlier_results, store))
             yield store, feed, len(reader.forgotten)
 
 

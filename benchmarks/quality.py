@@ -6,6 +6,7 @@ from ipaddress import ip_network
 
 import numpy as np
 import polars as pl
+from gender_guesser.detector import Detector
 
 import analytics
 from analytics.recommend.item2vec import Training, train
@@ -24,12 +25,21 @@ def workshop(options):
     athletes = pl.read_csv(options.data / "rio-given-names.csv")
     guessed = result("gender", reading(athletes.select("country", first_name="given_name")))["genders"]["gender"]
     answered = guessed != "unknown"
+    detector = Detector(case_sensitive=False)
+    plain = pl.Series([detector.get_gender(name.split()[0]).removeprefix("mostly_") for name in athletes["given_name"]])
+    sure = plain.is_in(["female", "male"])
     print(
-        f"gender: answers {answered.mean():.1%}, of which {(guessed != athletes['gender']).filter(answered).mean():.2%} wrong"
+        f"gender-guesser: answers {sure.mean():.1%}, of which "
+        f"{(plain != athletes['gender']).filter(sure).mean():.2%} wrong"
+    )
+    print(
+        f"gender: answers {answered.mean():.1%}, of which "
+        f"{(guessed != athletes['gender']).filter(answered).mean():.2%} wrong"
     )
     asian = answered & athletes["country"].is_in(["CN", "TW", "HK", "KR", "KP", "VN"])
     print(
-        f"  in China, Korea and Vietnam, {(guessed != athletes['gender']).filter(asian).mean():.1%} of the answers are wrong"
+        f"  in China, Korea and Vietnam, {(guessed != athletes['gender']).filter(asian).mean():.1%} of the "
+        "answers are wrong"
     )
 
     for source in sorted((options.data / "maxmind").glob("*.json")):
@@ -51,7 +61,8 @@ def workshop(options):
             abs(diana.divisive_coefficient(tree.order, tree.heights, tree.weights) - coefficient),
         )
         print(
-            f"DIANA on {name}: partitions {'equal' if equal else 'DIFFER from'} R's; heights and coefficient within {off:.0e}"
+            f"DIANA on {name}: partitions {'equal' if equal else 'DIFFER from'} R's; heights and coefficient "
+            f"within {off:.0e}"
         )
 
     with inputs.databases("sqlite") as new_database:
@@ -64,7 +75,8 @@ def workshop(options):
         )
         largest = max(segment["size"] for segment in second["segments"])
         print(
-            f"segments a day apart: {second['moved'] / second['users']:.1%} move; the largest holds {largest / second['users']:.0%}"
+            f"segments a day apart: {second['moved'] / second['users']:.1%} move; the largest holds "
+            f"{largest / second['users']:.0%}"
         )
 
 
@@ -97,7 +109,8 @@ def recommend(options):
         offers = result("recommend", reading(events=past, jobs=2), model=model)["recommendations"]
         places = held.join(offers, on=["user_id", "item_id"])["position"].to_numpy()
         print(
-            f"next item, {model}: HR@10 {len(places) / held.height:.3f}, NDCG@10 {(1 / np.log2(places + 1)).sum() / held.height:.3f}",
+            f"next item, {model}: HR@10 {len(places) / held.height:.3f}, NDCG@10 "
+            f"{(1 / np.log2(places + 1)).sum() / held.height:.3f}",
             flush=True,
         )
 
@@ -134,7 +147,10 @@ def item2vec(options):
         other, model = timed(
             lambda same=same: Word2Vec(sentences, sg=1, sample=1e-3, negative=5, min_count=1, workers=2, **same)
         )
-        quality = f"the paper's test: {_papers_test(vectors, ids, pairs):.3f} against {_papers_test(model.wv[ids], ids, pairs):.3f}"
+        quality = (
+            f"the paper's test: {_papers_test(vectors, ids, pairs):.3f} against "
+            f"{_papers_test(model.wv[ids], ids, pairs):.3f}"
+        )
         row(f"Item2Vec training, {label} values", Timing(own, np.nan, ""), Timing(other, np.nan, ""), quality)
 
     with inputs.databases("sqlite") as new_database:
@@ -146,7 +162,7 @@ def item2vec(options):
 
 
 def _papers_test(vectors, ids, pairs):
-    """HR@10 on 1,000 sequences: is the last item among the Euclidean neighbours of the one before? A repeat is a hit."""
+    """HR@10 on 1,000 sequences: is the last item a Euclidean neighbour of the one before, or the same?"""
     place, hits = {item: number for number, item in enumerate(ids)}, 0
     for previous, wanted in (
         pairs[number] for number in np.random.default_rng(0).choice(len(pairs), 1000, replace=False)

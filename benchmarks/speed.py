@@ -84,8 +84,6 @@ def divisive(options):
 
 
 def similar(options):
-    import faiss
-
     other = None
     for kind in options.databases:
         with inputs.databases(kind) as new_database:
@@ -98,18 +96,22 @@ def similar(options):
                 vectors = _exact_vectors(data)
                 np.save("vectors.npy", vectors)
                 other, _ = peer("similar", database.url, "vectors.npy", "answers.npy")
-                flat = faiss.IndexFlatIP(64)
-                flat.add(vectors)
-                exact = Timing(timed(lambda: flat.search(vectors, 11))[0], np.nan, "")  # noqa: B023
-                search = timed(
-                    lambda: neighbours.search(neighbours.build(vectors, 11, 0, data.jobs), vectors, 11, data.jobs)
-                )
-                row("our search alone, against faiss's exact", Timing(search[0], np.nan, ""), exact)
+                _searches_alone(vectors, data.jobs)
             found = np.array(
                 database.execute("select similar_user_id from analytics_similar_users order by user_id, position")
             )
             recall = (found.reshape(-1, 10, 1) == np.load("answers.npy")[:, None]).any(axis=2).mean()
             row(f"similar, {options.users // 10:,} users, {kind}", own, other, f"recall@10 {recall:.3f}")
+
+
+def _searches_alone(vectors, jobs):
+    import faiss
+
+    flat = faiss.IndexFlatIP(vectors.shape[1])
+    flat.add(vectors)
+    exact, _ = timed(lambda: flat.search(vectors, 11))
+    own, _ = timed(lambda: neighbours.search(neighbours.build(vectors, 11, 0, jobs), vectors, 11, jobs))
+    row("our search alone, against faiss's exact", Timing(own, np.nan, ""), Timing(exact, np.nan, ""))
 
 
 def _exact_vectors(data):
@@ -148,7 +150,8 @@ def growth(options):
             timings[users] = [ours(*command.split()) for command in commands]
     for command, few, many in zip(commands, *timings.values(), strict=True):
         print(
-            f"{command:<11} {few}  {many}   time {many.seconds / few.seconds:4.1f}x  memory {many.megabytes / few.megabytes:4.1f}x"
+            f"{command:<11} {few}  {many}   time {many.seconds / few.seconds:4.1f}x  memory "
+            f"{many.megabytes / few.megabytes:4.1f}x"
         )
 
 
@@ -209,6 +212,7 @@ def cluster(options):
             timing = ours("run", "--cluster", workers.scheduler_address, "--json")
             done = ", ".join(json.loads(timing.output)["results"])
             print(
-                f"{users:,} users, {len(user):,} events: {timing}, {timing.seconds / users * 1e6:.0f} µs a user ({done})",
+                f"{users:,} users, {len(user):,} events: {timing}, {timing.seconds / users * 1e6:.0f} µs a "
+                f"user ({done})",
                 flush=True,
             )

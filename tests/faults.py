@@ -190,7 +190,10 @@ class Trial:
         with suppress(analytics.AnalyticsError), app.databases.locked_store():
             pass
         for name, rows in self.content().items():
-            latest = f"select settings from analytics_runs where analysis = '{name}' and status = 'done' order by id desc limit 1"
+            latest = (
+                f"select settings from analytics_runs where analysis = '{name}' and status = 'done' order by id "
+                "desc limit 1"
+            )
             recorded = json.loads(self.database.execute(latest)[0][0])
             [version] = [number for number in (0, 1) if VERSIONS[number][name].items() <= recorded.items()]
             assert rows == self.expected[version][name], f"{name} is torn after {fault.__name__}"

@@ -193,7 +193,10 @@ def test_ids_keep_their_type_and_value(database, userlore, types, ids):
     database.configure(users="select * from users", segment={"count": 2})
     userlore("run")
     assert userlore("segment", "--json")["moved"] == 0
-    joined = "select count(distinct u.a), count(distinct v.a) from analytics_similar_users s join users u on u.id = s.user_id"
+    joined = (
+        "select count(distinct u.a), count(distinct v.a) from analytics_similar_users s join users u on u.id = "
+        "s.user_id"
+    )
     assert database.execute(f"{joined} join users v on v.id = s.similar_user_id") == [(len(ids),) * 2]
     assert set(database.execute("select user_id from analytics_user_segments")) == set(
         database.execute("select id from users")
@@ -238,6 +241,8 @@ def test_a_damaged_model_or_a_newer_ledger_is_explained(people, userlore):
     failed = userlore("run", "--json", status=1)
     assert "segment --refit" in failed["failed"]["segment"]
     assert "similar" in failed["results"]
+    userlore("forget", 1)
+    assert userlore("segment", "--json")["refitted"]
     userlore("segment", "--refit")
     people.execute("update analytics_runs set format_version = 99")
     assert "Upgrade userlore" in userlore("gender", status=1).stderr

@@ -37,7 +37,10 @@ def mentions(database, user):
 def test_show_gives_the_tables_rows_with_names(analysed, userlore):
     database, user = analysed
     shown = userlore("show", user, "--json")
-    named = f"select p.name, r.reason from analytics_recommendations r join products p on p.id = item_id where user_id = {user} order by position"
+    named = (
+        "select p.name, r.reason from analytics_recommendations r join products p on p.id = item_id where "
+        f"user_id = {user} order by position"
+    )
     assert [(row["name"], row["reason"]) for row in shown["recommendations"]] == database.execute(named)
     assert [
         (shown["segment"]["name"], shown["gender"]["gender"], shown["forecast"]["churn_probability"])

@@ -1,5 +1,6 @@
 """The options that commands share, and those that come from a settings class."""
 
+import gc
 from collections.abc import Callable
 from types import NoneType
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
@@ -23,6 +24,7 @@ class Command(click.Command):
     """A command whose explained errors end in one message and exit status 1."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(200_000)  # Imports make many objects and no garbage; collecting costs a tenth of start-up.
         try:
             return super().invoke(ctx)
         except AnalyticsError as error:

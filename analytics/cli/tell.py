@@ -88,7 +88,8 @@ def _facts(profile: dict[str, Any]) -> list[tuple[str, str]]:
             facts.append(
                 (
                     "",
-                    f"Moved on {segment['changed_at']:%Y-%m-%d} from: {segment['previous_name'] or 'an earlier segment'}.",
+                    f"Moved on {segment['changed_at']:%Y-%m-%d} from: "
+                    f"{segment['previous_name'] or 'an earlier segment'}.",
                 )
             )
     if ahead := profile["forecast"]:
@@ -96,7 +97,8 @@ def _facts(profile: dict[str, Any]) -> list[tuple[str, str]]:
         facts.append(
             (
                 "churn",
-                f"{percent(ahead['churn_probability'])} chance of no order in {ahead['horizon']} days: {ahead['reason']}",
+                f"{percent(ahead['churn_probability'])} chance of no order in {ahead['horizon']} days: "
+                f"{ahead['reason']}",
             )
         )
         facts.append(("expected", f"{ahead['expected_orders']:.1f} orders{spend}"))

@@ -52,7 +52,7 @@ class RangeFeed:
         return self.reading.data
 
     def survey(self, name: str, state: State) -> pl.DataFrame:
-        surveyed = self._map(partial(self._ranges.survey, name, state), self._parts)
+        surveyed: list[pl.DataFrame | None] = self._map(partial(self._ranges.survey, name, state), self._parts)
         return pl.concat([frame for frame in surveyed if frame is not None], rechunk=True)
 
     def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, Staged]:

@@ -24,6 +24,8 @@ class StoredModel:
     row: int
     settings: dict[str, Any]
     seen_until: datetime | None
+    #: The moment that its data describes: the as-of, or for data without times, when it was read.
+    dated: datetime
 
 
 @cache
@@ -64,7 +66,7 @@ class Ledger:
 
     def claims(self) -> dict[str, dict[str, str]]:
         """The tables that we made, oldest first, each with the kinds of its ids."""
-        claims = {}
+        claims: dict[str, dict[str, str]] = {}
         if self.exists():
             listing = f"select {self.db.quote('tables')}, id_kinds from {self.table} where status <> 'model'"
             for tables, id_kinds in self.db.execute(f"{listing} order by id"):
@@ -115,11 +117,13 @@ class Ledger:
         if not self.exists():
             return None
         rows = self.db.execute(
-            f"select id, settings, seen_until from {self.table} "
+            f"select id, settings, seen_until, coalesce(as_of, started_at) from {self.table} "
             "where analysis = ? and status = 'done' and model is not null",
             [analysis],
         )
-        return next((StoredModel(row, json.loads(given), _moment(seen)) for row, given, seen in rows), None)
+        for row, given, seen_until, dated in rows:
+            return StoredModel(row, json.loads(given), _moment(seen_until), datetime.fromisoformat(str(dated)))
+        return None
 
     def load_model(self, analysis: str) -> State:
         parts = self.db.execute(
@@ -134,12 +138,15 @@ class Ledger:
 
     def store_model(self, analysis: str, row: int, state: State) -> None:
         """Only the newest model of an analysis is kept."""
-        self.db.execute(f"delete from {self.table} where analysis = ? and status = 'model'", [analysis])
-        self.db.execute(f"update {self.table} set model = null where analysis = ? and model is not null", [analysis])
+        self.drop_model(analysis)
         stored = models.dump(state)
         self._update(row, model=stored[:MODEL_PART_BYTES])
         for start in range(MODEL_PART_BYTES, len(stored), MODEL_PART_BYTES):
             self._insert(analysis=analysis, status="model", model=stored[start : start + MODEL_PART_BYTES])
+
+    def drop_model(self, analysis: str) -> None:
+        self.db.execute(f"delete from {self.table} where analysis = ? and status = 'model'", [analysis])
+        self.db.execute(f"update {self.table} set model = null where analysis = ? and model is not null", [analysis])
 
     def next_row(self) -> int:
         return int(self.db.execute(f"select coalesce(max(id), 0) + 1 from {self.table}")[0][0])

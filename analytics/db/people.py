@@ -9,7 +9,7 @@ import polars as pl
 from analytics.analyses import ANALYSES
 from analytics.dataset import Result, id_text, now, rows_of
 from analytics.db import publish
-from analytics.db.ledger import FORMAT_VERSION
+from analytics.db.ledger import FORMAT_VERSION, Ledger
 from analytics.db.store import Store
 from analytics.db.tables import TABLES
 from analytics.errors import AnalyticsError
@@ -81,14 +81,19 @@ def forget(store: Store, ids: pl.Series, kind: str, source: str) -> None:
             _delete(store, table, ids)
         if "similar_users" in owned:
             _leave_neighbour_lists(store, ids)
-        for name, analysis in ANALYSES.items():
-            if analysis.keeps_individuals and (stored := store.ledger.stored_model(name)):
-                store.ledger.store_model(
-                    name, stored.row, analysis.module.forget(store.ledger.load_model(name), set(id_text(ids)))
-                )
+        _leave_models(store.ledger, set(id_text(ids)))
         store.ledger.finish(
             row, Result("forget", {}, {"users": new.height}), source, {"forgotten": len(listed) + new.height}
         )
+
+
+def _leave_models(ledger: Ledger, ids: set[str]) -> None:
+    for name, analysis in ANALYSES.items():
+        if analysis.keeps_individuals and (stored := ledger.stored_model(name)):
+            try:
+                ledger.store_model(name, stored.row, analysis.module.forget(ledger.load_model(name), ids))
+            except AnalyticsError:  # A damaged model cannot be edited, and must not stand in erasure's way.
+                ledger.drop_model(name)
 
 
 def _delete(store: Store, table: str, ids: pl.Series) -> None:

@@ -77,15 +77,17 @@ class SQLite(Database):
         frame = frame.with_columns(
             pl.col(pl.Datetime).dt.to_string("%Y-%m-%d %H:%M:%S"), pl.col(pl.Int128).cast(pl.String)
         )
-        width, batch = frame.width, VALUES_A_STATEMENT // frame.width
-        row = f"({','.join('?' * width)})"
-        for rows in frame.iter_slices(batch * 200):
+        # Binding values is what takes the time, so a column of nothing but nulls is not bound.
+        bound = [column.name for column in frame if column.null_count() < frame.height]
+        row = f"({','.join('?' if name in bound else 'null' for name in frame.columns)})"
+        width, batch = len(bound), VALUES_A_STATEMENT // frame.width
+        for rows in frame.select(bound).iter_slices(batch * 40):
             values: list[Any] = [None] * (rows.height * width)
             for place, column in enumerate(rows):
                 values[place::width] = column.to_list()
             for start in range(0, len(values), batch * width):
                 some = values[start : start + batch * width]
-                self.driver.execute(f"insert into {table} values {','.join([row] * (len(some) // width))}", some)
+                self.driver.execute(f"insert into {table} values {row}{f',{row}' * (len(some) // width - 1)}", some)
 
     def literal(self, value: Any) -> str:
         return str(self.execute("select quote(?)", [value])[0][0])

@@ -85,7 +85,7 @@ class Log:
 
     @cached_property
     def lines_by_item(self) -> Array:
-        return pl.Series(self.item.astype(np.int64) << 32 | np.arange(len(self))).sort().to_numpy() & 0xFFFFFFFF
+        return np.asarray(np.sort(self.item.astype(np.int64) << 32 | np.arange(len(self))) & 0xFFFFFFFF)
 
     @cached_property
     def repeated(self) -> Array:

@@ -27,15 +27,10 @@ def reasons(candidates: Candidates, top: pl.DataFrame, names: pl.Series, verb: s
         signals = ["near", "ease", "follows"] if sources.baskets else ["follows", "near", "ease"]
 
     times = pl.lit(pl.Series(candidates.own(past.figures[:, TIMES])[rows].astype(int)))
-    by_popularity = candidates.model == "popular"
-    options = (
-        []
-        if by_popularity
-        else [
-            pl.when(times == 1).then(pl.lit(f"{verb} before")),
-            pl.when(times > 1).then(pl.format(f"{verb} {{}} times", times)),
-        ]
-    )
+    options: list[pl.Expr] = []
+    if candidates.model != "popular":
+        options.append(pl.when(times == 1).then(pl.lit(f"{verb} before")))
+        options.append(pl.when(times > 1).then(pl.format(f"{verb} {{}} times", times)))
     for signal in signals:
         cause = candidates.cause(signal, starts, items)
         options.append(WORDING[signal.removesuffix("_short")][sources.baskets] + _named(cause, names))

@@ -175,7 +175,7 @@ class Candidates:
         if self.model == "popular":
             return np.asarray(popularity)
         if self.model == "item2vec":
-            known = self.sources.vectors.known[self.items] & self.context.any(axis=1)[self.query]
+            known = self.sources.vectors.known[self.items] & np.asarray(self.context.any(axis=1))[self.query]
             score = known / (1 + np.exp(-self.vector_score().clip(-30, 30) / 4.0, dtype=np.float64))
         else:
             score = self.signal(self.sole_signal) if self.sole_signal else self.own(self.history.figures[:, HABIT])

@@ -45,7 +45,7 @@ class Tuned:
 
     @classmethod
     def restore(cls, state: State) -> "Tuned":
-        return cls(**state | {"training": Training(**state["training"])})
+        return cls(Training(**state["training"]), state["memory"], state["popularity"], state["quality"])
 
     def vectors(self, log: Log, trained: tuple[Array, Array]) -> Vectors:
         return Vectors(*trained, (self.popularity * np.log1p(log.counts)).astype(np.float32), self.memory)

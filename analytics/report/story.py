@@ -35,7 +35,7 @@ class Story:
 
     @property
     def users(self) -> int:
-        return max(self.figures(name).get("users", 0) for name in self.runs)
+        return max(int(self.figures(name).get("users", 0)) for name in self.runs)
 
     @property
     def people(self) -> str:

@@ -60,7 +60,7 @@ def _splinter(distances: Array, weights: Array, members: Array, totals: Array) -
     left, to_left = np.zeros(len(members), np.bool_), np.zeros(len(members))
     staying, gone = weights[members].sum(), 0.0
     margin = TIE * totals.max() / staying
-    mover = np.argmax(totals >= totals.max() * (1 - TIE))
+    mover = int(np.argmax(totals >= totals.max() * (1 - TIE)))
     for _ in range(len(members) - 1):
         left[mover] = True
         weight, row = weights[members[mover]], distances[members[mover]]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -168,7 +169,7 @@ def _distinct(choices: list[list[str]]) -> list[str]:
 
 
 def _description(portrait: Portrait, noun: str) -> str:
-    phrases = {
+    phrases: dict[str, Callable[[float], str]] = {
         "frequency": lambda value: counted(value, noun),
         "spend": lambda value: f"{number(value)} spent",
         "recency": lambda value: f"last {noun} {counted(round(value), 'day')} ago",

@@ -67,7 +67,7 @@ def _tree(points: Array, data: Dataset, settings: Segment, distinct: int, gradua
     if count is None:
         drawn = np.repeat(np.arange(len(leaves)), tree.weights.astype(int))
         count = choose_count(leaves[drawn], lambda count: tree.labels(count)[drawn], most, data.seed, gradual=gradual)
-    figures = {"built_on": tree.built_on, "heights": tree.heights}
+    figures: State = {"built_on": tree.built_on, "heights": tree.heights}
     if settings.method == "diana":
         from analytics.segmentation.diana import divisive_coefficient
 

@@ -35,7 +35,8 @@ class Space:
         return rows_of(typed, id_text(self.data.users["id"]))
 
     def row(self, user: int) -> Array:
-        return np.nan_to_num(self.raw[[user]].toarray()[0] if sparse.issparse(self.raw) else self.raw[user])
+        row: Array = self.raw[[user]].toarray()[0] if sparse.issparse(self.raw) else self.raw[user]
+        return np.nan_to_num(row)
 
     def cosines(self, vector: Array) -> Array:
         return np.asarray(1 - np.square(self.vectors - vector, dtype=np.float64).sum(axis=1) / 2)
