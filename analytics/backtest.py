@@ -16,6 +16,8 @@ LOWER_IS_BETTER = ("Brier", "MAE")
 Z_95 = 1.96
 #: With fewer users than this, no difference is called clear.
 FEWEST_JUDGED = 30
+#: Nor is one under this share of the baseline's score, however certain.
+NOTICEABLE = 0.005
 
 
 def comparison(
@@ -32,13 +34,14 @@ def comparison(
     gains = np.asarray(per_user[model] - per_user[baseline], np.float64)
     difference = float(gains.mean())
     margin = Z_95 * float(gains.std(ddof=1) / np.sqrt(len(gains))) if len(gains) > 1 else 0.0
-    clear = abs(difference) > margin and len(gains) >= FEWEST_JUDGED
+    noticeable = NOTICEABLE * abs(float(np.mean(per_user[baseline])))
+    clear = abs(difference) > max(margin, noticeable) and len(gains) >= FEWEST_JUDGED
     better = (difference < 0) == (metric in LOWER_IS_BETTER)
     scores = f"{metric} {figure(figures[model][metric])} against {figure(figures[baseline][metric])}"
     if model == baseline:
         verdict = f"Nothing clearly beats the baseline, {baseline} ({metric} {figure(figures[model][metric])})."
     elif not clear:
-        verdict = f"Nothing clearly beats the baseline: {model} and {baseline} are within chance ({scores})."
+        verdict = f"Nothing clearly beats the baseline: {model} and {baseline} are too close to call ({scores})."
     elif better:
         verdict = f"The model, {model}, clearly beats the baseline, {baseline} ({scores})."
     else:

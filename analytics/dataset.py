@@ -139,6 +139,8 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     tables: Frames = field(default_factory=dict)
+    #: By id, the items that the tables mention, so that `show` need not ask the application.
+    item_names: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -164,6 +166,7 @@ class Result:
     #: A newly fitted model to store, and the latest event that it saw.
     model: State | None = None
     seen_until: datetime | None = None
+    item_names: dict[str, str] | None = None
     #: The SQL kind of user ids and of item ids.
     id_kinds: dict[str, str] = field(default_factory=dict)
     #: How many users had been forgotten when the data was read.

@@ -42,6 +42,7 @@ def analyse(name: str, settings: Settings, feed: Feed, ledger: Ledger | None, re
         started_at=sample.started_at,
         id_kinds=feed.reading.id_kinds,
         staged=staged,
+        item_names=summary.item_names,
     )
     if name == "overview":  # The report tells of the data as a whole from this row of the ledger.
         result.notes += feed.reading.account()

@@ -5,8 +5,7 @@ from typing import Any
 import polars as pl
 
 from analytics.dataset import id_text
-from analytics.db import people, read, values
-from analytics.db.database import Database
+from analytics.db import people
 from analytics.db.store import Store
 from analytics.errors import AnalyticsError
 
@@ -24,8 +23,13 @@ def profile(store: Store | None, user: Any) -> dict[str, Any]:
         if "user_segments" in found:
             segments = store.read("segments").drop("size")
             earlier = segments.select(previous_segment_id="id", previous_name="name")
-            named = found["user_segments"].join(segments, left_on="segment_id", right_on="id", how="left")
-            found["user_segments"] = named.join(earlier, on="previous_segment_id", how="left")
+            current = found["user_segments"].join(segments, left_on="segment_id", right_on="id", how="left")
+            found["user_segments"] = current.join(earlier, on="previous_segment_id", how="left")
+        if "recommendations" in found:
+            offers = found["recommendations"]
+            names = store.ledger.item_names()
+            named = pl.Series("name", [names.get(item) for item in id_text(offers["item_id"])], dtype=pl.String)
+            found["recommendations"] = offers.with_columns(named)
         if "forecasts" in found:
             horizon = store.ledger.latest()["forecast"]["summary"]["horizon"]
             found["forecasts"] = found["forecasts"].with_columns(horizon=horizon)
@@ -43,14 +47,3 @@ def profile(store: Store | None, user: Any) -> dict[str, Any]:
         | {key: rows[table][0] if table in rows else None for table, key in ONE_ROW.items()}
         | {key: rows.get(table, []) for table, key in MANY_ROWS.items()}
     )
-
-
-def item_names(db: Database, items_query: str, ids: list[Any]) -> dict[Any, str | None]:
-    with db.explained("The [items] query failed", "Correct it in the config file."), db.snapshot():
-        kinds = {name: kind for name, kind in db.describe(items_query).items() if name.lower() in ("id", "name")}
-        if len(kinds) < 2:
-            return {}
-        where = f"q.{db.quote(read.key_column('items', kinds))} in ({', '.join(map(db.literal, ids))})"
-        items = db.read(items_query, kinds, where).rename(str.lower)
-    keys = values.like(values.ids(items["id"], "items.id"), pl.Series(ids))
-    return dict(zip(keys, values.text(items["name"]), strict=True))

@@ -24,6 +24,7 @@ from analytics.files import replacing
 from analytics.pipeline import Progress, analyse, backtest
 from analytics.session import Databases, Reader, earlier_results
 from analytics.settings import Run, Settings
+from analytics.wording import capitalised
 
 if TYPE_CHECKING:
     from analytics.cluster.tasks import Delivery
@@ -217,9 +218,10 @@ class Project:
         self._refuse_overwriting(file)
         with self.databases.store_if_any() as store:
             story = Story.read(store)
+        name = Path(self.databases.source_url.database or "users").stem.replace("_", " ")
         page = render(
             story,
-            settings.title or Path(self.databases.source_url.database or "Users").stem,
+            settings.title or capitalised(name),
             synthetic=settings.synthetic,
         )
         with replacing(file) as draft:
@@ -229,16 +231,7 @@ class Project:
     def show(self, user: Any) -> dict[str, Any]:
         """All that the published results say of one user."""
         with self.databases.store_if_any() as store:
-            found = profile.profile(store, user)
-        names = {}
-        if found["recommendations"] and "items" in self._discovered[0]:
-            with self.databases.source() as db:
-                names = profile.item_names(
-                    db, self._discovered[0]["items"], [row["item_id"] for row in found["recommendations"]]
-                )
-        return found | {
-            "recommendations": [row | {"name": names.get(row["item_id"])} for row in found["recommendations"]]
-        }
+            return profile.profile(store, user)
 
     def forget(self, *users: Any, dry_run: bool = False) -> dict[str, list[Any]]:
         """Erase users from the results and stored models, and leave them out of every later run."""

@@ -69,7 +69,7 @@ def predictions(fitted: dict[str, State], split: Split) -> pl.DataFrame:
     assert cases is not None
     baseline = fitted[next_models.BASELINE]
     rates = dict(zip(baseline["categories"], baseline["habits"]["rates"].tolist(), strict=True))
-    cases = cases.with_columns(pl.col("category").replace_strict(rates).alias("everyone's rate"))
+    cases = cases.with_columns(pl.col("category").replace_strict(rates).alias(next_models.OVERALL))
     bought = lines.select("user", category=past.items["category"].gather(lines["item"]), bought=1.0).unique()
     cases = cases.join(bought, on=keys, how="left", maintain_order="left")
     return cases.with_columns(pl.col("bought").fill_null(0))

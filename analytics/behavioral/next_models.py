@@ -10,6 +10,8 @@ from analytics.dataset import Array, Dataset, State
 from analytics.errors import NotPossible
 
 BASELINE = "frequency"
+#: The other simple rule. It is the one to beat where people have no habits.
+OVERALL = "everyone's rate"
 LEARNERS = {"boosting": boosting, "lstm": corrector}
 #: Cells to learn from, and to score in one piece.
 LEARNED_CELLS, SCORED_CELLS = 1_500_000, 250_000
@@ -82,6 +84,8 @@ def chances(state: State, data: Dataset, *, trimmed: bool = True) -> pl.DataFram
         followed = tracks.follow(state["habits"], some, memory)
         log_odds = learner.log_odds(state["weights"], followed) if learner else followed.baseline
         chance = 1 / (1 + np.exp(-log_odds.astype(float)))
+        if state["model"] == OVERALL:
+            chance = state["habits"]["rates"][followed.category].astype(float)
         frame = _frame(some.users[followed.buyer], followed.category, chance)
         if not trimmed or len(state["categories"]) <= MOST_KEPT:
             return frame

@@ -10,7 +10,7 @@ from analytics.behavioral import next_models, tracks
 from analytics.behavioral.baskets import Baskets, names_in, runs
 from analytics.behavioral.holdout import predictions, split_off
 from analytics.behavioral.judging import compare_chances
-from analytics.behavioral.next_models import BASELINE
+from analytics.behavioral.next_models import BASELINE, OVERALL
 from analytics.dataset import Dataset, Frames, Scored, State, Summary
 from analytics.errors import AnalyticsError, NotPossible
 from analytics.features import activity
@@ -29,10 +29,15 @@ def fit(data: Dataset, settings: NextOrder) -> State:
     if settings.model == "tutorial":
         return _fit_tutorial(data, settings)
     chosen, validation, notes = (settings.model, [], []) if settings.model != "auto" else _choose(data)
-    fitted = next_models.fit(data, [chosen] if chosen != BASELINE else [])
+    fitted = next_models.fit(data, [chosen] if chosen in next_models.LEARNERS else [])
     if settings.target or settings.auxiliary:
         notes.append("--target and --auxiliary were not used: they are for --model tutorial.")
-    return fitted[chosen] | {"dated": data.dated, "validation": validation, "notes": notes}
+    return fitted.get(chosen, fitted[BASELINE]) | {
+        "model": chosen,
+        "dated": data.dated,
+        "validation": validation,
+        "notes": notes,
+    }
 
 
 def _usable(data: Dataset) -> Dataset:
@@ -58,8 +63,12 @@ def _choose(data: Dataset) -> tuple[str, list[Comparison], list[str]]:
     judged = _judged(cases, split.description, best)
     if judged["beats_baseline"]:
         return best, [judged], []
-    note = f"Used each buyer's own frequency, as {listed(learners)} did not clearly beat it on held-back orders."
-    return BASELINE, [judged], [note]
+    rule = "each buyer's own frequency" if judged["baseline"] == BASELINE else OVERALL
+    return (
+        judged["baseline"],
+        [judged],
+        [f"Used {rule}, as {listed(learners)} did not clearly beat it on held-back orders."],
+    )
 
 
 def _learners() -> list[str]:
@@ -73,7 +82,9 @@ def _learners() -> list[str]:
 def _judged(cases: pl.DataFrame, split: str, model: str, task: str = "categories in the next order") -> Comparison:
     chances = {column.name: column.to_numpy() for column in cases.drop("user", "category", "bought")}
     happened, users = cases["bought"].to_numpy(), cases["user"].to_numpy()
-    return compare_chances(task, split, happened, users, chances, model, BASELINE)
+    rules = [rule for rule in (BASELINE, OVERALL) if rule in chances]
+    baseline = min(rules, key=lambda rule: ((chances[rule] - happened) ** 2).mean())
+    return compare_chances(task, split, happened, users, chances, model, baseline)
 
 
 def _judged_by_head(cases: pl.DataFrame, split: str, heads: list[str]) -> list[Comparison]:

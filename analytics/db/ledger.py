@@ -16,6 +16,7 @@ from analytics.errors import AnalyticsError
 FORMAT_VERSION = 1
 #: A model longer than this goes on in further rows, to stay within MySQL's packet size.
 MODEL_PART_BYTES = 4_000_000
+ITEM_NAMES = "item-names"
 JSON_COLUMNS = ("settings", "versions", "tables", "id_kinds", "summary", "notes", "warnings")
 
 
@@ -41,7 +42,7 @@ class Ledger:
     """The `runs` table.
 
     A row is 'started' from before its tables are made, so that they are known as ours even after a crash,
-    and 'done' in the transaction that publishes them. Rows of status 'model' continue a long model.
+    and 'done' in the transaction that publishes them. Rows of status 'model' continue a long model, or hold item names.
     """
 
     def __init__(self, db: Database, prefix: str):
@@ -97,6 +98,15 @@ class Ledger:
         )
         if result.model is not None:
             self.store_model(result.analysis, row, result.model)
+        if result.item_names is not None:
+            self.drop_model(ITEM_NAMES)
+            self._append_parts(ITEM_NAMES, models.dump({"names": list(result.item_names.items())}))
+
+    def item_names(self) -> dict[str, str]:
+        try:
+            return dict(self.load_model(ITEM_NAMES)["names"])
+        except AnalyticsError:  # Ids will do until the next run.
+            return {}
 
     def latest(self) -> dict[str, dict[str, Any]]:
         """The last finished run of each analysis."""
@@ -141,7 +151,10 @@ class Ledger:
         self.drop_model(analysis)
         stored = models.dump(state)
         self._update(row, model=stored[:MODEL_PART_BYTES])
-        for start in range(MODEL_PART_BYTES, len(stored), MODEL_PART_BYTES):
+        self._append_parts(analysis, stored[MODEL_PART_BYTES:])
+
+    def _append_parts(self, analysis: str, stored: bytes) -> None:
+        for start in range(0, len(stored), MODEL_PART_BYTES):
             self._insert(analysis=analysis, status="model", model=stored[start : start + MODEL_PART_BYTES])
 
     def drop_model(self, analysis: str) -> None:

@@ -70,24 +70,29 @@ def _from_events(survey: Survey, events: Select, activity: Activity) -> str | No
     select.columns["id"] = select.ref(key)
     select.where(f"{select.ref(key)} is not null", "")
     naming = v.ITEM_NAME if activity.is_sale else v.ITEM_NAME[:1]
-    for role, patterns in (("name", naming), ("category", v.CATEGORY_COLUMN), ("subcategory", v.SUBCATEGORY_COLUMN)):
-        if label := samples.label(table, *patterns):
-            select.columns[role] = select.ref(label) if label is key else f"nullif({select.ref(label)}, '')"
-    if "name" in select.columns and (name := samples.label(table, *naming)) and name is not key:
-        select.columns["name"] = _usual(survey, select, key, name)
+    roles = {"name": naming, "category": v.CATEGORY_COLUMN, "subcategory": v.SUBCATEGORY_COLUMN}
+    labels = {role: label for role, patterns in roles.items() if (label := samples.label(table, *patterns))}
+    for role, label in labels.items():
+        select.columns[role] = select.ref(label) if label is key else f"nullif({select.ref(label)}, '')"
+    if labels.get("name", key) is not key:
+        _keep_usual_name(survey, select, key, labels)
     return events.ref(key)
 
 
-def _usual(survey: Survey, select: Select, key: Column, label: Column) -> str:
-    """An item's commonest description: a few of its rows say 'damaged' or '?' instead."""
-    table, item, text = survey.sql.table(key.table), survey.sql.name(key.name), survey.sql.name(label.name)
-    select.joins.append(
-        f"left join (\n  select {item} as id, {text} as name,\n"
-        f"         row_number() over (partition by {item} order by count(*) desc, {text}) as place\n"
-        f"  from {table} where {text} <> '' group by {item}, {text}\n"
-        f") usual on usual.id = {select.ref(key)} and usual.place = 1"
+def _keep_usual_name(survey: Survey, select: Select, key: Column, labels: dict[str, Column]) -> None:
+    """An item's commonest description: a few of its rows say 'damaged' or '?' instead.
+
+    This takes the table's place. Joined to it, SQLite would scan all the descriptions for every row.
+    """
+    item, text = survey.sql.name(key.name), survey.sql.name(labels["name"].name)
+    columns = ", ".join(dict.fromkeys(survey.sql.name(column.name) for column in (key, *labels.values())))
+    alias, ranking = select.alias(key.table), f"coalesce({text}, '') = '', count(*) desc, {text}"
+    select.source = (
+        f"(\n  select {columns},\n"
+        f"         row_number() over (partition by {item} order by {ranking}) as name_rank\n"
+        f"  from {survey.sql.table(key.table)} group by {columns}\n) {alias}"
     )
-    return "usual.name"
+    select.columns["name"] = f"case when {alias}.name_rank = 1 then {select.columns['name']} end"
 
 
 def _translated_name(survey: Survey, select: Select, table: Table) -> str | None:

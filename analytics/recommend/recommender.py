@@ -171,7 +171,11 @@ def summarise(state: State, tallies: Frames) -> Summary:
         notes.append("Too few users came back to test a model, so the baseline is used.")
     if new:
         notes.append(f"What is popular now goes to {counted(new, 'user')} with no history.")
-    return Summary(figures, notes, tables={"similar_items": state["similar"]})
+    names = zip(
+        id_text(state["catalogue"].gather(offered["item"])), state["names"].gather(offered["item"]), strict=True
+    )
+    named = {item: name for item, name in names if name != item}
+    return Summary(figures, notes, tables={"similar_items": state["similar"]}, item_names=named)
 
 
 def _pairs(state: State) -> list[dict[str, Any]]:

@@ -31,7 +31,7 @@ def round_ceiling(value: float) -> float:
     return next(step * factor for factor in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if step * factor >= value)
 
 
-def columns(labels: list[str], *series: list[float], marks: int = 4) -> Figures:
+def columns(labels: list[str], *series: list[float], marks: int = 3) -> Figures:
     """Stacked columns, the first series lowest. Heights are shares of the plot."""
     stacks = [[max(value, 0) for value in values] for values in zip(*series, strict=True)]
     top, width = round_ceiling(max(map(sum, stacks))), 100 / len(labels)

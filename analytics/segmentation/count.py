@@ -12,6 +12,8 @@ MOST = 10
 DISTINCT_GROUPS = 0.5
 #: Where users shade into each other, fewer segments than this, or a larger one, tell nobody anything.
 FEWEST_USEFUL, LARGEST_USEFUL = 4, 0.5
+#: A smaller segment may stand, but is not one of those few.
+SMALLEST_USEFUL = 0.03
 JUDGED_ROWS = 2000
 
 
@@ -28,7 +30,8 @@ def choose_count(points: Array, labels_for: Callable[[int], Array], most: int, s
         with one_thread():
             parted = 1 < len(set(labels)) < len(labels)
             scores[count] = silhouette_score(distances, labels, metric="precomputed") if parted else -1
-        if count >= FEWEST_USEFUL and np.bincount(labels).max() <= LARGEST_USEFUL * len(labels):
+        shares = np.bincount(labels) / len(labels)
+        if (shares >= SMALLEST_USEFUL).sum() >= FEWEST_USEFUL and shares.max() <= LARGEST_USEFUL:
             useful.append(count)
     best = max(scores, key=scores.__getitem__)
     if scores[best] >= DISTINCT_GROUPS and not gradual:

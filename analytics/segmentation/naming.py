@@ -13,9 +13,9 @@ from analytics.dataset import Array, Dataset, State
 from analytics.wording import capitalised, counted, listed, number, percent
 
 #: A median stands out if this far from the middle in rank, and at least this different in size.
-NOTABLE_RANK, NOTABLE_RATIO = 0.17, 1.1
+NOTABLE_RANK, NOTABLE_RATIO = 0.17, 1.15
 #: A category stands out at this multiple of everyone's share, and this much above it.
-NOTABLE_LIFT, NOTABLE_EXCESS = 1.4, 0.03
+NOTABLE_LIFT, NOTABLE_EXCESS = 1.4, 0.05
 MOSTLY = 0.7
 
 
@@ -118,7 +118,7 @@ def _habit(activity: dict[str, Trait], noun: str) -> str:
     """Such as 'lapsed one-time buyers'."""
     recency, frequency, spend = (activity.get(name, Trait(name, 0, 0, 0)) for name in feature_sets.ACTIVITY)
     people = "buyers" if noun == "order" else "users"
-    if spend.level > 0 and spend.standing > 0.37:
+    if spend.level > 0 and spend.standing > 0.37 and spend.typical >= 2 * spend.overall:
         kind = "big spenders"
     elif frequency.typical == 1 and frequency.agreement >= MOSTLY:
         kind = f"one-time {people}"

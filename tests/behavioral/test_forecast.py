@@ -155,7 +155,7 @@ def test_too_little_data_is_explained(events, settings, message):
 def test_identical_customers_are_expected_to_carry_on(amount):
     events = purchases([(user, moment(10 * step), amount) for user in range(60) for step in range(30)])
     rows, summary = analysed(forecast, dataset(events), MONTH)
-    _, churn, orders, spend, _ = rows.row(0)
+    _, churn, orders, spend, *_ = rows.row(0)
     assert rows.drop("user_id").n_unique() == 1
     assert churn < 0.1 and orders == pytest.approx(3, rel=0.1) and spend == pytest.approx(3 * amount, rel=0.1)
     json.dumps(summary.figures, allow_nan=False)

@@ -15,6 +15,7 @@ from analytics.db import models
 from analytics.errors import AnalyticsError, NotPossible
 from analytics.settings import NextOrder
 from tests.behavioral.shops import CATEGORIES, ITEMS, analysed, analysed_in_ranges, dataset, groceries, moment
+from tests.frames import reading, result
 
 EVENTS = groceries()
 DATA = dataset(EVENTS, ITEMS)
@@ -205,3 +206,11 @@ def test_identical_buyers_get_identical_answers():
     assert rows.drop("user_id").n_unique() == len(CATEGORIES)
     assert summary.figures["categories"][0]["category"] == "pets"
     assert summary.figures["categories"][0]["probability"] > 0.95
+
+
+def test_where_buyers_have_no_habits_everyones_rate_is_the_baseline_and_is_used():
+    random = np.random.default_rng(0)
+    events = {"user_id": np.arange(6000) // 20, "position": range(6000), "item_id": random.integers(8, size=6000)}
+    found = result("next-order", reading(events=events, items={"id": range(8), "category": [*"abcdefgh"]}))
+    assert found.summary["model"] == found.summary["validation"][0]["baseline"] == "everyone's rate"
+    assert found["next_orders"]["probability"].to_numpy() == pytest.approx(1 / 8, abs=0.02)

@@ -70,7 +70,7 @@ def proposed(database, **choices):
 
 def dataset(database, queries):
     with open_database(urls.parse(database.url)) as db:
-        return read.assemble(read.extract(db, queries, ANALYSES.values()), pl.Series(dtype=pl.Int64)).data
+        return read.assemble(read.extract(db, queries, ANALYSES.values(), {}), pl.Series(dtype=pl.Int64)).data
 
 
 def check(database, text, asks=(), choices=None, **expected):

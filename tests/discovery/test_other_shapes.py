@@ -157,9 +157,8 @@ def test_users_in_a_view(database):
     assert proposed(database).totals["users"] == 1
 
 
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
 def test_partitions_and_other_schemas(database):
-    if database.kind != "postgresql":
-        pytest.skip("only PostgreSQL has them")
     database.execute(
         "create schema sales",
         "create table sales.customer (id int primary key, first_name text, last_ip inet, tags text[])",
