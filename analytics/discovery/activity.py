@@ -109,6 +109,7 @@ def attach(survey: Survey, table: Table, people: Table) -> Activity | None:
         holder = middle.called(
             f".*({v.LOOSE_PERSON}|session|visit|subscription|membership|card|cart)|{v.BILLING_PROFILE}"
         )
+        holder = holder or (middle.called(v.PAID_FOR) and table.called(f"{v.PAYMENTS}|{v.BILLS}"))
         if holder and (link := owner_link(survey, middle, people)) and survey.samples.is_unique(step.target):
             return Activity(table, link.column, link, through=step)
     if any(link.target.table.called(f".*({v.PERSON})") for link in survey.links.parents(table)):
@@ -150,7 +151,8 @@ def complete(survey: Survey, activity: Activity) -> Activity:
     if named == 1 and activity.lines and not paid:
         activity.lines = None
     listing = table.called(f".*({v.PRODUCT}|{v.CONTENT})")
-    activity.is_sale = named >= v.SALE or (named == 1 and paid and not listing)
+    sold_singly = table.called(v.PAID_FOR) and not table.called(".*(subscription|membership)")
+    activity.is_sale = named >= v.SALE or (paid and ((named == 1 and not listing) or sold_singly))
     activity.score = promise(table) + 5 * bool(activity.lines) - 3 * bool(activity.through)
     if not has_items(table) and not activity.lines and item_link(survey, activity):
         activity.score += 2

@@ -67,6 +67,8 @@ class Column:
     declared: str
     unique: bool = False
     references: "Column | None" = field(default=None, repr=False)
+    #: How it is worked out from the table's real columns, if it is not one of them.
+    expression: str = ""
 
     def __str__(self) -> str:
         return f"{self.table}.{self.name}"

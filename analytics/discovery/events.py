@@ -3,11 +3,12 @@
 import re
 
 from analytics.discovery import activity as activities
-from analytics.discovery import items, money, names, states
+from analytics.discovery import items, money, names, properties, refunds, states
 from analytics.discovery import vocabulary as v
 from analytics.discovery.activity import Activity
 from analytics.discovery.catalog import Column
 from analytics.discovery.findings import Survey
+from analytics.discovery.links import Link
 from analytics.discovery.people import People
 from analytics.discovery.profiles import is_somebody
 from analytics.discovery.sql import Select
@@ -18,6 +19,8 @@ from analytics.wording import listed
 def add_events(survey: Survey, people: People, activity: Activity) -> None:
     """Add the events query to what is found, and the items query if events have items."""
     table, detail, samples = activity.table, activity.detail, survey.samples
+    if not activity.is_sale:
+        properties.unpack(survey, table)
     select = survey.found.selects["events"] = Select.of(survey.sql, table)
     _explain(survey, people, activity)
     if activity.through:
@@ -40,26 +43,27 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
         columns["occurred_at"] = when
     if order := _order(survey, activity):
         columns["order_id"] = select.ref(order)
-    item = activities.item_link(survey, activity)
+    item = activities.item_link(survey, activity) or _item_paid_for(survey, select, activity)
     if item_id := items.add_items(survey, select, activity, item):
         columns["item_id"] = item_id
     sequence = None if when else samples.measure(table, *v.SEQUENCE)
     if position := sequence or samples.measure(detail, *v.POSITION):
         columns["position"] = survey.number(select, position)
-    if quantity := _quantity(survey, activity):
+    if quantity := _quantity(survey, activity, item):
         columns["quantity"] = survey.number(select, quantity)
-    if amount := money.Money(survey, select, activity, quantity, order, item).amount():
-        columns["amount"] = money.by_event_type(survey, select, activity, amount)
-        if refunds := survey.links.children(table, ".*(refund|return|creditmemo|creditnote)"):
-            survey.guess(
-                "events", f"{refunds[0].column.table} is not subtracted", "add it with UNION ALL if it should be"
-            )
     select.columns = columns
+    takings = money.Money(survey, select, activity, quantity, order, item)
+    if amount := takings.amount():
+        columns["amount"] = amount
+        refunds.add_refunds(survey, select, activity, takings.payments, takings.cents)
 
     if not people.own_table:
-        select.where(is_somebody(survey, select, people), "with no user (guests)", rechecked=True)
+        somebody = is_somebody(survey, select, people)
+        for each in (select, *survey.found.further_events):
+            test = somebody.replace(columns["user_id"], each.columns["user_id"])
+            each.where(test, "with no user (guests)", rechecked=True)
     else:
-        for each in filter(None, (select, survey.found.loose_payments)):
+        for each in (select, *survey.found.further_events):
             keep_known_users(survey, each, people, owner)
 
 
@@ -112,6 +116,17 @@ def _owner(survey: Survey, select: Select, people: People, activity: Activity) -
         )
     select.join(link.column, link.target)
     return people.identity
+
+
+def _item_paid_for(survey: Survey, select: Select, activity: Activity) -> Link | None:
+    """An invoice's item is its subscription's plan, and an instalment's is its enrolment's course."""
+    for step in survey.links.parents(activity.detail) if activity.is_sale else []:
+        paid_for = step.target.table
+        link = paid_for.called(v.PAID_FOR) and activities.item_link(survey, Activity(paid_for, activity.owner))
+        if link and survey.samples.is_unique(step.target):
+            select.join(step.column, step.target)
+            return link
+    return None
 
 
 def _keep_owner_type(survey: Survey, select: Select, people: People, owner: Column) -> None:
@@ -176,10 +191,14 @@ def _spans_users(survey: Survey, activity: Activity, column: Column) -> bool:
     return pairs.height > 1.5 * pairs["order"].n_unique()
 
 
-def _quantity(survey: Survey, activity: Activity) -> Column | None:
+def _quantity(survey: Survey, activity: Activity, item: Link | None) -> Column | None:
     samples, detail = survey.samples, activity.detail
     if quantity := samples.measure(detail, *v.QUANTITY):
         return quantity
+    priced = item.target.table if item and not activities.has_money(detail) else detail
+    if rate := samples.measure(priced, v.RATE):
+        unit = "night" if "night" in rate.key else "hour" if "hour" in rate.key else "day"
+        return samples.measure(detail, f"(num|numberof|noof|total|duration|rental)?{unit}(count)?")
     # Beside a price, a small whole 'amount' is how many.
     amount = samples.measure(detail, "amount") if samples.measure(detail, *v.PRICE) else None
     figures = samples.numbers(amount) if amount and amount.kind == "integer" else None

@@ -66,8 +66,10 @@ class Tally:
 @dataclass
 class Discovery:
     selects: dict[str, Select] = field(default_factory=dict)
-    #: Further events: payments that belong to no order.
-    loose_payments: Select | None = None
+    #: Further events: refunds, and payments that belong to no order.
+    further_events: list[Select] = field(default_factory=list)
+    #: Whether the events' money is net of refunds already.
+    refunded: bool = False
     applications: list[str] = field(default_factory=list)
     guesses: list[Guess] = field(default_factory=list)
     open_choices: list[OpenChoice] = field(default_factory=list)
@@ -90,7 +92,7 @@ class Discovery:
 
     def _queries(self, rechecked: bool) -> dict[str, str]:
         queries = {name: select.text(rechecked=rechecked) for name, select in self.selects.items()}
-        if loose := self.loose_payments:
+        for loose in self.further_events:
             padded = {name: loose.columns.get(name, "null") for name in self.selects["events"].columns}
             queries["events"] += f"\nunion all\n{loose.text(padded, rechecked=rechecked)}"
         return queries

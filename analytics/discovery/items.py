@@ -60,7 +60,8 @@ def _from_events(survey: Survey, events: Select, activity: Activity) -> str | No
     named = table.named(*v.ITEM_COLUMN, *(v.ITEM_NAME[1:] if activity.lines else ()))
     if table.named(*v.QUANTITY):
         named += table.named(v.ITEM_NAME[2], *v.CATEGORY_COLUMN)
-    own = (activity.owner, survey.links.key(table))
+    row = survey.links.key(table)
+    own = (activity.owner, row if row and samples.looks_unique(row) else None)
     key = next((each for each in named if each not in own and samples.has_values(each)), None)
     if key is None:
         return None
@@ -90,7 +91,7 @@ def _keep_usual_name(survey: Survey, select: Select, key: Column, labels: dict[s
     select.source = (
         f"(\n  select {columns},\n"
         f"         row_number() over (partition by {item} order by {ranking}) as name_rank\n"
-        f"  from {survey.sql.table(key.table)} group by {columns}\n) {alias}"
+        f"  from {survey.sql.alone(key.table)} group by {columns}\n) {alias}"
     )
     select.columns["name"] = f"case when {alias}.name_rank = 1 then {select.columns['name']} end"
 

@@ -6,10 +6,10 @@ import polars as pl
 
 from analytics.db import values
 from analytics.discovery import activity as activities
-from analytics.discovery import names, states
+from analytics.discovery import refunds, states
 from analytics.discovery import vocabulary as v
 from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column
+from analytics.discovery.catalog import Column, Table
 from analytics.discovery.findings import Survey
 from analytics.discovery.links import Link
 from analytics.discovery.sql import Select
@@ -35,8 +35,16 @@ class Money:
     order: Column | None
     #: The link to the item's row, whose list price is the last resort.
     item: Link | None
+    #: Whether the money that was chosen is in cents.
+    cents: bool = False
+    #: The payments that count, if the money is theirs.
+    payments: Select | None = None
 
     def amount(self) -> str | None:
+        amount = self._found()
+        return amount and refunds.by_event_type(self.survey, self.select, self.activity.table, amount)
+
+    def _found(self) -> str | None:
         activity, samples = self.activity, self.survey.samples
         orders, detail = activity.table, activity.detail
         if activities.has_money(orders) or activities.has_money(detail):
@@ -49,7 +57,8 @@ class Money:
             if activity.lines and (header := samples.measure(orders, *v.SUBTOTAL) or total):
                 key = self.select.ref(activity.lines.target)
                 self.survey.found.order_total = (key, self._value(self.select, header), str(header))
-            return self._less_order_discount(own)
+            own = self._less_order_discount(own)
+            return f"{own} - {back}" if (back := self._refunded(self.select, detail)) else own
         if total:
             self._say(str(total), f"the order's own total{self._unit_note(total)}")
             repeated = activity.lines or (repeats and self._repeats_within_orders(total))
@@ -92,8 +101,10 @@ class Money:
         figures = figures.drop_nulls().abs()
         if figures.is_empty() or (figures >= 100).sum() < 0.9 * len(figures):
             return False
-        processor = column.table.named(".*(stripe|paymentintent|processor).*")
-        if not processor and (figures % 100).is_in([99.0, 95.0, 49.0]).sum() < len(figures) / 2:
+        nearby = (column.table, self.activity.table, *(link.target.table for link in [self.activity.link] if link))
+        processor = any(table.named(".*(stripe|paymentintent|processor).*") for table in nearby)
+        likely = processor or survey.found.currency in v.DEAR_CURRENCIES
+        if not likely and (figures % 100).is_in([99.0, 95.0, 49.0]).sum() < len(figures) / 2:
             return False
         if all(choice.option != "money-unit" for choice in survey.found.open_choices):
             question = f"{column} holds whole numbers such as {figures[0]:.0f}. Are they cents or whole units?"
@@ -101,7 +112,8 @@ class Money:
         return True
 
     def _unit_note(self, column: Column) -> str:
-        if self._in_cents(column):
+        self.cents = self._in_cents(column)
+        if self.cents:
             return ", in cents"
         return "; if these are cents, pass --money-unit cents" if column.kind == "integer" else ""
 
@@ -113,7 +125,7 @@ class Money:
         if total and price and total is not price and self._includes_tax(total, price):
             total = None
         base = total or price
-        if base is None:
+        if base is None or (base.called(v.RATE) and not self.quantity):
             return None
         gross, what = self._value(self.select, base), str(base)
         quantity = self.survey.number(self.select, self.quantity) if self.quantity else "1"
@@ -264,12 +276,16 @@ class Money:
         return f"({amount}) * (1 - coalesce({self.survey.sql.decimal(f'abs({off})')} / nullif({alias}.amount, 0), 0))"
 
     def _net(self, select: Select, paid: Column) -> str:
-        refunded = self.survey.samples.measure(paid.table, *v.REFUNDED)
-        if refunded is None:
-            return self._value(select, paid)
-        self.survey.guess("events", f"{refunded} is subtracted")
-        back = f"coalesce({self.survey.number(select, refunded)}, 0)"
-        return f"({self.survey.number(select, paid)} - {back}){' / 100.0' * self._in_cents(paid)}"
+        value, back = self._value(select, paid), self._refunded(select, paid.table)
+        return f"({value} - {back})" if back else value
+
+    def _refunded(self, select: Select, table: Table) -> str | None:
+        column = self.survey.samples.measure(table, *v.REFUNDED)
+        if column is None:
+            return None
+        self.survey.guess("events", f"{column} is subtracted")
+        self.survey.found.refunded = True
+        return f"abs(coalesce({self.survey.number(select, column)}, 0)){' / 100.0' * self.cents}"
 
     def _shared(self, value: str) -> str:
         lines = self.activity.lines
@@ -286,10 +302,14 @@ class Money:
     def _from_payments(self) -> str | None:
         survey, activity = self.survey, self.activity
         people = activity.link.target.table if activity.link else None
-        tables = (each for each in survey.tables if each.called(v.PAYMENTS) and each is not activity.table)
-        for table in sorted(tables, key=lambda each: (each.handicap, not each.called(".*payment"))):
+        tables = (
+            each for each in survey.tables if each.called(f"{v.PAYMENTS}|{v.BILLS}") and each is not activity.table
+        )
+        for table in sorted(
+            tables, key=lambda each: (each.handicap, each.called(v.BILLS), not each.called(".*payment"))
+        ):
             to_order = next(iter(survey.links.between(table, activity.table)), None)
-            payer = activities.owner_link(survey, table, people) if people else None
+            payer = activities.owner_link(survey, table, people) if people and table.called(v.PAYMENTS) else None
             paid = survey.samples.measure(table, *v.ORDER_TOTAL, "value") if to_order or payer else None
             if paid:
                 return self._payments(paid, to_order, None if activity.through and to_order else payer)
@@ -297,12 +317,12 @@ class Money:
 
     def _payments(self, paid: Column, to_order: Link | None, payer: Link | None) -> str:
         survey, table = self.survey, paid.table
-        payments = Select.of(survey.sql, table)
+        payments = self.payments = Select.of(survey.sql, table)
         states.keep_sound_rows(survey, payments, table, of_payments=True)
         if not states.keep_one_currency(survey, payments, table):
             states.keep_one_currency(survey, self.select, self.activity.table)
-        value = self._net(payments, paid)
         self._say(str(paid), f"{self.activity.table} has none; each payment counts once{self._unit_note(paid)}")
+        value = refunds.by_event_type(survey, payments, table, self._net(payments, paid))
         keys = {"order_id": (to_order.target, to_order.column)} if to_order else {}
         if payer:
             keys["user_id"] = (self.activity.owner, payer.column)
@@ -328,7 +348,7 @@ class Money:
                 loose.columns["order_id"] = loose.ref(paid_for)
             same = " and ".join(loose.equal(theirs, ours) for ours, theirs in keys.values())
             loose.where(f"not exists (select 1 from {survey.sql.table(orders)} {loose.alias(orders)} where {same})", "")
-        survey.found.loose_payments = loose
+        survey.found.further_events.append(loose)
         survey.guess("events", f"A payment that matches no row of {orders} is an event of its own")
 
     def _from_list_price(self) -> str | None:
@@ -342,7 +362,8 @@ class Money:
         )
         for link in (self.item, *above):
             price = samples.measure(link.target.table, *v.PRICE[:3], f"(list|retail|base)price{v.UNIT}")
-            if price and samples.is_unique(link.target) and samples.is_unique(self.item.target):
+            usable = price and (self.quantity or not price.called(v.RATE))
+            if price and usable and samples.is_unique(link.target) and samples.is_unique(self.item.target):
                 break
         else:
             return None
@@ -354,23 +375,3 @@ class Money:
         what = f"{price} × {self.quantity.name}" if self.quantity else str(price)
         self._say(f"{what}, at today's list prices", f"no price paid is recorded{self._unit_note(price)}")
         return self._value(self.select, price) + times
-
-
-def by_event_type(survey: Survey, select: Select, activity: Activity, amount: str) -> str:
-    """In a log, a viewed item's price is no revenue. In a ledger, a refund may be written as a positive sum."""
-    column = survey.samples.label(activity.table, *v.EVENT_TYPE)
-    if column is None:
-        return amount
-    ref = select.ref(column)
-    kinds = states.values_of(survey, select.source, ref)
-    refunds = [kind for kind in kinds if names.matches(v.REFUNDING, names.squashed(str(kind)))]
-    buying = [kind for kind in kinds if names.matches(v.BUYING, names.squashed(str(kind))) and kind not in refunds]
-    browsing = any(names.matches(".*(view|click|cart|search|visit).*", str(kind).lower()) for kind in kinds)
-    cases = []
-    if refunds:
-        cases.append(f"when {survey.sql.among(ref, refunds)} then -abs({amount})")
-        survey.guess("events", f"Money is negative where {column.name} is {' or '.join(refunds)}")
-    if browsing:
-        cases.append(f"when {survey.sql.among(ref, buying)} then {amount}")
-        survey.guess("events", f"Money counts only where {column.name} is {' or '.join(buying) or 'a purchase'}")
-    return f"case {' '.join(cases)}{'' if browsing else f' else {amount}'} end" if cases else amount

@@ -29,7 +29,7 @@ class Samples:
     def size(self, table: Table) -> int:
         """The number of rows, counted no further than COUNTED_ROWS."""
         if table not in self._sizes:
-            rows = f"select 1 as one from {self.sql.table(table)} limit {COUNTED_ROWS}"
+            rows = f"select 1 as one from {self.sql.alone(table)} limit {COUNTED_ROWS}"
             with self.db.explained(f"Cannot read the table {table}"):
                 self._sizes[table] = self.db.execute(f"select count(*) from ({rows}) q")[0][0]
         return self._sizes[table]
@@ -44,11 +44,14 @@ class Samples:
             self._frames[table] = self._read(table)
         return self._frames[table].get_column(column.name, default=pl.Series(column.name, [], pl.String))
 
+    def forget(self, table: Table) -> None:
+        self._frames.pop(table, None)
+
     def _read(self, table: Table) -> pl.DataFrame:
         wanted = [each for each in table.columns if _worth_sampling(each)]
         if not wanted:
             return pl.DataFrame()
-        rows = f"select {', '.join(self.sql.name(each.name) for each in wanted)} from {self.sql.table(table)}"
+        rows = f"select {', '.join(self.sql.name(each.name) for each in wanted)} from {self.sql.alone(table)}"
         if table.primary_key and not self.whole(table):
             ordered = f"{rows} order by {self.sql.name(table.primary_key.name)}"
             first, last = (f"{ordered} {way} limit {SAMPLE_ROWS // 2}" for way in ("asc", "desc"))
@@ -87,6 +90,10 @@ class Samples:
         except AnalyticsError:
             return None
 
+    def is_whole(self, column: Column) -> bool:
+        figures = self.numbers(column)
+        return figures is not None and (figures == figures.floor()).all()
+
     def measure(self, table: Table, *patterns: str) -> Column | None:
         """The best-named column of figures. A few bad values do not rule it out: they get an error later."""
         for column in table.named(*patterns):
@@ -107,7 +114,7 @@ class Samples:
     def distinct(self, column: Column, most: int) -> list[Any]:
         """Distinct values from the whole table."""
         name = self.sql.name(column.name)
-        listing = f"select distinct {name} from {self.sql.table(column.table)} where {name} is not null limit {most}"
+        listing = f"select distinct {name} from {self.sql.alone(column.table)} where {name} is not null limit {most}"
         return self.db.read(listing).to_series().to_list()
 
     def spellings(self, column: Column) -> pl.Series:
@@ -117,7 +124,7 @@ class Samples:
         if column not in self._spellings:
             name = self.sql.name(column.name)
             is_text = f"typeof({name}) = 'text'" if self.sql.backend == "sqlite" else f"{name} is not null"
-            listing = f"select distinct {name} from {self.sql.table(column.table)} where {is_text}"
+            listing = f"select distinct {name} from {self.sql.alone(column.table)} where {is_text}"
             found = self.db.execute(f"{listing} limit {MOST_SPELLINGS}")
             self._spellings[column] = pl.Series([text for (text,) in found], dtype=pl.String)
         return self._spellings[column]
@@ -131,7 +138,7 @@ class Samples:
             return column.unique
         if column not in self._unique:
             name = self.sql.name(column.name)
-            repeats = f"select count({name}) - count(distinct {name}) from {self.sql.table(column.table)}"
+            repeats = f"select count({name}) - count(distinct {name}) from {self.sql.alone(column.table)}"
             self._unique[column] = not self.db.execute(repeats)[0][0]
         return self._unique[column]
 
@@ -157,7 +164,7 @@ class Samples:
     def _count_among(self, target: Column, ids: Iterable[Any]) -> int:
         name = self.sql.name(target.name)
         probe = (
-            f"select count(distinct {name}) from {self.sql.table(target.table)} where {name} in {self.sql.listed(ids)}"
+            f"select count(distinct {name}) from {self.sql.alone(target.table)} where {name} in {self.sql.listed(ids)}"
         )
         try:
             return int(self.db.execute(probe)[0][0])

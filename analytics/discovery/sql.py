@@ -31,7 +31,16 @@ class Dialect:
         return name if plain else self.db.quote(name)
 
     def table(self, table: Table) -> str:
-        return self.name(table.name) if table.on_path else f"{self.name(table.schema)}.{self.name(table.name)}"
+        name = self.name(table.name) if table.on_path else f"{self.name(table.schema)}.{self.name(table.name)}"
+        if derived := [f"{each.expression} as {self.name(each.name)}" for each in table.columns if each.expression]:
+            real = ", ".join(self.name(each.name) for each in table.columns if not each.expression)
+            terms = ",\n         ".join([real, *derived])
+            return f"(\n  select {terms}\n  from {name}\n)"
+        return name
+
+    def alone(self, table: Table) -> str:
+        """The table for a FROM clause that gives it no alias, which a subquery must have."""
+        return self.table(table) + " t" * any(each.expression for each in table.columns)
 
     def listed(self, items: Iterable[Any]) -> str:
         return f"({', '.join(self.db.literal(item).strip() for item in items)})"
@@ -171,9 +180,12 @@ class Select:
         grouping = {key: summary.ref(theirs) for key, (_, theirs) in keys.items()}
         body = f"{summary.text(grouping | summary.columns)}\ngroup by {', '.join(grouping.values())}"
         on = " and ".join(self.equal(ours, theirs, f"{alias}.{key}") for key, (ours, theirs) in keys.items())
-        indented = re.sub(r"('[^']*'|\"[^\"]*\"|`[^`]*`)|\n", lambda found: found[1] or "\n  ", body)
-        self.joins.append(f"left join (\n  {indented}\n) {alias} on {on}")
+        self.join_query(body, alias, on)
         return alias
+
+    def join_query(self, body: str, alias: str, on: str, kind: str = "left join") -> None:
+        indented = re.sub(r"('[^']*'|\"[^\"]*\"|`[^`]*`)|\n", lambda found: found[1] or "\n  ", body)
+        self.joins.append(f"{kind} (\n  {indented}\n) {alias} on {on}")
 
     def where(self, sql: str, why: str, *, rechecked: bool = False, table: Table | None = None) -> None:
         self.conditions.append(Condition(sql, why, rechecked, table))

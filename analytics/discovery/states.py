@@ -18,7 +18,8 @@ SOLD = (
     rf"(order|payment)?({PAID}|completed?|done|finished|closed|fulfill?ed|delivered|shipped|dispatched|sent"
     r"|processing|(being)?processed|inproc?g?r?ess|confirmed|approved|accepted|placed|ordered|invoiced|received|packed"
     r"|picked|pickedup|preparing|ready.*|intransit|outfordelivery|shipping|resolved|resumed|active|booked|sale|sold"
-    r"|checkedin|checkedout|unfulfilled|unshipped|notshipped|backordered|posted|overdue|pagado|pago|entregado|entregue|enviado|ok|issued|submitted|authori[sz]ed"
+    r"|checkedin|checkedout|unfulfilled|unshipped|notshipped|backordered|posted|overdue|pastdue"
+    r"|pagado|pago|entregado|entregue|enviado|ok|issued|submitted|authori[sz]ed"
     r"|partial(ly)?(shipped|fulfilled|delivered|refunded|returned)|(awaiting|pending)(shipment|fulfill?ment|pickup))"
 )
 #: Sales that are not yet shipped, unless there is a state for having paid.
@@ -26,8 +27,11 @@ WAITING = "pending|new|open|created"
 UNSOLD = (
     r".*(cancel|abandon|fail|declin|reject|fraud|expire|void|draft|delet|trash).*|(in|shopping)?(cart|basket)"
     r"|checkout|quote|test|error|unpaid|notpaid|incomplete|unavailable|denied|noshow|reversed|chargeback"
+    r"|uncollect[ai]ble|writtenoff"
     r"|(awaiting|pending)payment|paymentpending|(fully)?(refunded|returned)"
 )
+REPAID = f"{PAID}|.*refunded|completed?|done|processed|approved|accepted|issued|applied|closed|returned|received"
+NOT_REPAID = f"{WAITING}|requested|requiresaction|processing|initiated|.*(pending|awaiting|review).*"
 
 
 def spelled(value: Any) -> str:
@@ -167,6 +171,20 @@ def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments
         count_states(survey, select, str(column), source, expression, _credit_states(survey, column), of_payments)
     elif column:
         drop_unsold(survey, select, column, of_payments=of_payments)
+
+
+def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
+    """Leave out the refunds that were only asked for, or refused. Gives whether the states tell which those are."""
+    if column := _state_column(survey, table, *v.STATE):
+        source, expression = _labelled(survey, select, column, "name|label|.*status.*|code")
+        keys = {state: names.squashed(spelled(state)) for state in values_of(survey, source, expression)}
+        paid = [state for state, key in keys.items() if names.matches(REPAID, key)]
+        if not all(state in paid or names.matches(f"{NOT_REPAID}|{UNSOLD}", key) for state, key in keys.items()):
+            return False
+        select.where(survey.sql.among(expression, paid), "")
+        survey.found.tallies.append(Tally(str(column), source, expression, paid))
+    survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF.replace('|refunded', '')}")
+    return True
 
 
 def drop_unsold(survey: Survey, select: Select, column: Column, *, of_payments: bool, spare: str = "") -> None:

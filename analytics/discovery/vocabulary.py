@@ -80,7 +80,7 @@ COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tm
 # Activity: how surely each name means that something was bought, or done.
 LINES = r".*(item|line|detail|product|position|positionen|row|entry|content)|(item|iten|line|detal|detail|ligne).*"
 ACTIVITY = (
-    (r".*(purchaseorder|workorder|cart|wishlist|quote|draft|return|refund|payout).*", 0),
+    (r".*(purchaseorder|workorder|cart|wishlist|quote|draft|return|refund|payout|pledge|creditnote|creditmemo).*", 0),
     (r".*(order|sale|purchase|pedido|commande|bestellung|bestellungen|venta)", 10),
     (r".*(invoice|rental|booking|reservation|receipt|factura)", 9),
     (r".*(transaction|txn|ride|trip|bill|loan)|.*(order|sale|invoice|purchase)(item|line|detail|history)", 7),
@@ -104,6 +104,10 @@ LENDING = r".*(loan|rental|hire)"
 #: A payment processor's own record of a user.
 BILLING_PROFILE = r".*(pay|payment|stripe|billing|paddle|braintree)customer"
 PAYMENTS = r".*(payment|charge|transaction)"
+BILLS = r".*(invoice|bill)"
+REFUNDS = r".*(refund|return|creditmemo|creditnote)"
+#: What a payment or a bill can be for, other than an order.
+PAID_FOR = r".*(subscription|membership|enroll?ment|registration|appointment|ticket)"
 ORDER_COLUMN = (
     f"(sale)?(order|invoice|receipt|bill){ID}|id(order|invoice)|order|invoice",
     f"(transaction|txn|basket|purchase|sale|booking){ID}",
@@ -128,6 +132,12 @@ PAYMENT_STATE = ("(payment|financial)(status|state)",)
 EVENT_TYPE = ("(event|action|activity|interaction|behaviou?r|transaction|txn)(type|name)?|type|kind",)
 BUYING = r".*(purchase|purchased|buy|bought|transaction|sale|paid|payment|ordercompleted|orderplaced)|order"
 REFUNDING = r".*(refund|return|chargeback|creditnote)(ed)?"
+#: Kinds of row in a ledger that buy nothing, each with a kind that must be there too: a deposit can be a part payment.
+NOT_SPENDING = (
+    (r".*(deposit|topup|withdraw(al)?|payout|transfer)", r".*(topup|withdraw(al)?|payout)|purchase"),
+    (r"(pre)?auth(ori[sz](e|ation))?|hold", "capture|sale|charge"),
+    (r"void", ".*"),
+)
 
 # Money
 MINOR = "(in)?(cent|minor|minorunit|pence|penny|paise)"
@@ -135,19 +145,23 @@ UNIT = f"({MINOR}|usd|eur|gbp|amount|value)?"
 QUANTITY = (
     "(quantity|qty)(ordered|sold|purchased)?|(order|ordered|product|item|sale)(quantity|qty)",
     "unit(sold)?|count|cantidad|quantite|quantidade|menge|playcount|play|numitem",
+    "(num|numberof|noof)(ticket|seat)|(ticket|seat)(count|quantity|qty|booked)",
 )
+#: A price for a stretch of time, which says nothing without the length of it.
+RATE = f"((night|hour)(ly)?|day|daily)(rate|price){UNIT}|(price|rate)per(night|day|hour){UNIT}"
 PRICE = (
     f"(net|sale|selling|sold|paid|purchase|final)(unit)?price{UNIT}|(unit)?price(net|paid|excltax|at.*){UNIT}",
-    f"(unit|item)price{UNIT}|price(each|perunit|unit){UNIT}|unitamount{UNIT}",
+    f"(unit|item|ticket|seat)price{UNIT}|price(each|unit|per(unit|item|ticket|seat)){UNIT}|unitamount{UNIT}|{RATE}",
     f"(product)?price{UNIT}|(precio|preco|prix)(unitario|unitaire)?|(einzel)?preis",
     f"unitcost{UNIT}|rate",
 )
 LINE_TOTAL = (
-    f"(line)?net(amount|total|revenue|sale|value){UNIT}|totalnet{UNIT}",
+    f"(line)?net(amount|total|revenue|sale|value){UNIT}|totalnet{UNIT}|final(amount|total){UNIT}",
     f"(line|row|item|extended|ext)(total|amount|price|subtotal){UNIT}|subtotal{UNIT}",
     f"(total|sale|purchase|transaction)(price|amount|sale|value|cost|spent){UNIT}|(total|amount|revenue|sale){UNIT}",
 )
 ORDER_TOTAL = (
+    f"(final|payable)(amount|total){UNIT}|(amount|total)(payable|afterdiscount){UNIT}",
     f"(order|invoice|grand)?total(price|amount|paid|due|cost|value|sum|spent)?{UNIT}|amounttotal{UNIT}",
     f"(order|invoice|payment|transaction|purchase|sale|net|paid|final|booking)?(amount|revenue){UNIT}"
     f"|(order|payment|transaction|purchase)value{UNIT}|amountpaid{UNIT}",
@@ -155,16 +169,18 @@ ORDER_TOTAL = (
 )
 SUBTOTAL = (f"(subtotal|itemtotal|totalproduct|netamount){UNIT}",)
 DISCOUNT = (f"(line|item|unit|unitprice|total)?discount(percent|percentage|pct|rate|total|perunit)?{UNIT}",)
-REFUNDED = (f"(amountrefunded|refund(ed)?amount|totalrefunded){UNIT}",)
+REFUNDED = (f"(amountrefunded|refund(ed)?amount|totalrefund(ed)?|refund(ed)?total){UNIT}|refund(ed)?{MINOR}",)
 SHIPPING = (f"(total)?(shipping|freight|delivery|shipment)(fee|cost|total|charge|price)?{UNIT}",)
 TAX = (f"(line|item|total)?(tax|vat)(total)?{UNIT}",)
 CURRENCY = ("(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy", "currencyid|idcurrency")
+#: Currencies in which few things cost hundreds of whole units.
+DEAR_CURRENCIES = {"USD", "EUR", "GBP", "CAD", "AUD", "CHF", "NZD"}
 NO_MINOR_UNIT = {"JPY", "KRW", "VND", "CLP", "ISK", "PYG", "UGX", "XAF", "XOF"}
 
 # Items
 PRODUCT = (
     "product|prod|item|article|good|merchandise|track|song|film|movie|book|title|course|game|video|episode|show"
-    "|listing|dish|pizza|meal|plan|service|part|producto|produit|produkt|produto|artikel"
+    "|listing|dish|pizza|meal|plan|service|part|producto|produit|produkt|produto|artikel|tickettype|tickettier"
 )
 CONTENT = "post|topic|page|content|lesson|recipe|album|artist|business|restaurant|hotel|room|property|event|story"
 VARIANT = r".*(variant|variation|inventory|sku|copy|stock|offer|edition)(item|unit|record)?"
