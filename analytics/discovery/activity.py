@@ -146,7 +146,7 @@ def complete(survey: Survey, activity: Activity) -> Activity:
     """Find its lines, and score it."""
     table, named = activity.table, name_score(activity.table)
     if named >= v.SALE or (named == 1 and not has_items(table)):
-        activity.lines = _lines(survey, table)
+        activity.lines = _lines(survey, table) or _lines_in_cart(survey, table)
     paid = has_money(activity.detail) and (has_times(table) or has_items(activity.detail))
     if named == 1 and activity.lines and not paid:
         activity.lines = None
@@ -175,6 +175,16 @@ def _lines(survey: Survey, orders: Table) -> Link | None:
         found = [link for table in named if (link := survey.links.by_values(table, orders))]
     found = [link for link in found if survey.samples.size(link.column.table) and not link.column.unique]
     return max(found, key=lambda link: (score(link.column.table), -len(link.column.key)), default=None)
+
+
+def _lines_in_cart(survey: Survey, orders: Table) -> Link | None:
+    """An order with no money of its own may be only a cart that was checked out."""
+    for cart in survey.links.parents(orders) if name_score(orders) >= v.SALE and not has_money(orders) else []:
+        if cart.target.table.called(".*(cart|basket)") and survey.samples.is_unique(cart.column):
+            for link in survey.links.children(cart.target.table, v.LINES):
+                if link.target is cart.target and survey.samples.overlap(cart.column, link.column):
+                    return Link(link.column, cart.column, f"both point to {cart.target.table}")
+    return None
 
 
 def item_link(survey: Survey, activity: Activity) -> Link | None:

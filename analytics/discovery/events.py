@@ -3,10 +3,10 @@
 import re
 
 from analytics.discovery import activity as activities
-from analytics.discovery import items, money, names, properties, refunds, states
+from analytics.discovery import items, money, names, outcomes, properties, refunds, states
 from analytics.discovery import vocabulary as v
 from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column
+from analytics.discovery.catalog import Column, Table
 from analytics.discovery.findings import Survey
 from analytics.discovery.links import Link
 from analytics.discovery.people import People
@@ -34,8 +34,11 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
     seen_states = states.keep_sales(survey, select, table) if activity.is_sale else []
     if not activity.is_sale and (flags := survey.leave_out_flagged(select, table, v.DELETED)):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out")
+    if activity.is_sale and not seen_states and (activities.has_money(table) or activities.has_money(detail)):
+        outcomes.drop_undone(survey, select, table)
     if activity.lines:
         states.keep_sound_rows(survey, select, detail)
+        _drop_charges(survey, select, detail)
         if parent := samples.first(detail, "parentitemid"):
             select.where(f"{select.ref(parent)} is null", f"with {parent} set", table=detail)
             survey.guess("events", f"Lines with a {parent.name} are left out", "they repeat the line above them")
@@ -102,6 +105,16 @@ def _join_lines(survey: Survey, select: Select, activity: Activity) -> None:
     survey.found.lineless_orders = (
         f"select count(*) from {select.source} left {select.joins[-1]} where {select.ref(lines.column)} is null"
     )
+
+
+def _drop_charges(survey: Survey, select: Select, lines: Table) -> None:
+    """Some shops write shipping and tax as lines."""
+    column = survey.samples.label(lines, "(line|item|lineitem|row)?(type|kind)")
+    kinds = survey.samples.distinct(column, states.MOST_VALUES) if column else []
+    charges = sorted(each for each in kinds if names.matches(v.CHARGE, names.squashed(str(each))))
+    if column and 0 < len(charges) < len(kinds):
+        select.where(survey.sql.outside(select.ref(column), charges), "that are shipping or tax", table=lines)
+        survey.guess("events", f"Lines whose {column.name} is {' or '.join(charges)} are left out", "they are no goods")
 
 
 def _owner(survey: Survey, select: Select, people: People, activity: Activity) -> Column:

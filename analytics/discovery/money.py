@@ -57,8 +57,7 @@ class Money:
             if activity.lines and (header := samples.measure(orders, *v.SUBTOTAL) or total):
                 key = self.select.ref(activity.lines.target)
                 self.survey.found.order_total = (key, self._value(self.select, header), str(header))
-            own = self._less_order_discount(own)
-            return f"{own} - {back}" if (back := self._refunded(self.select, detail)) else own
+            return self._less_returns(self._less_order_discount(own))
         if total:
             self._say(str(total), f"the order's own total{self._unit_note(total)}")
             repeated = activity.lines or (repeats and self._repeats_within_orders(total))
@@ -120,6 +119,8 @@ class Money:
     def _line_amount(self, repeats: bool) -> str | None:
         samples, detail = self.survey.samples, self.activity.detail
         price, total = samples.measure(detail, *v.PRICE), samples.measure(detail, *v.LINE_TOTAL)
+        if not price and not total and self.activity.lines:
+            price = samples.measure(detail, v.ANY_PRICE)
         if total is self.quantity or (total and repeats and self._repeats_within_orders(total)):
             total = None
         if total and price and total is not price and self._includes_tax(total, price):
@@ -264,16 +265,31 @@ class Money:
             "percent": f"sum({amount}) * (1 - max({rate}) / 100.0){extra}",
             "fraction": f"sum({amount}) * (1 - max({rate})){extra}",
         }
-        kind = self._adds_up(totals, samples.measure(orders, *v.ORDER_TOTAL))
+        header = samples.measure(orders, *v.ORDER_TOTAL)
+        kind, why = self._adds_up(totals, header), "the orders' totals bear it out"
+        on_lines = samples.measure(lines.column.table, *v.DISCOUNT)
+        if not header and not on_lines and discount.called(f".*(amount|total|{v.MINOR})"):
+            kind, why = "amount", "it is named as an amount"
         if kind is None:
             self.survey.guess("events", f"{discount} is not taken off the lines", "no order total shows how")
         if kind in (None, "none"):
             return amount
-        self.survey.guess("events", f"{discount} is spread over the order's lines", "the orders' totals bear it out")
+        self.survey.guess("events", f"{discount} is spread over the order's lines", why)
         if kind != "amount":
             return f"({amount}) * (1 - {rate}{' / 100.0' * (kind == 'percent')})"
         alias = self._per_order("line sums", {"amount": f"sum({amount})"}, lines.target, lines.column)
         return f"({amount}) * (1 - coalesce({self.survey.sql.decimal(f'abs({off})')} / nullif({alias}.amount, 0), 0))"
+
+    def _less_returns(self, amount: str) -> str:
+        survey, detail = self.survey, self.activity.detail
+        if back := self._refunded(self.select, detail):
+            return f"{amount} - {back}"
+        returned = survey.samples.measure(detail, v.RETURNED)
+        if not returned or not self.quantity or refunds.are_recorded(survey, self.activity):
+            return amount
+        survey.guess("events", f"The units in {returned} are subtracted")
+        back, sold = (survey.number(self.select, each) for each in (returned, self.quantity))
+        return f"({amount}) * (1 - coalesce({survey.sql.decimal(f'abs({back})')} / nullif({sold}, 0), 0))"
 
     def _net(self, select: Select, paid: Column) -> str:
         value, back = self._value(select, paid), self._refunded(select, paid.table)
@@ -347,7 +363,9 @@ class Money:
             if order is self.order and order.kind == paid_for.kind:
                 loose.columns["order_id"] = loose.ref(paid_for)
             same = " and ".join(loose.equal(theirs, ours) for ours, theirs in keys.values())
-            loose.where(f"not exists (select 1 from {survey.sql.table(orders)} {loose.alias(orders)} where {same})", "")
+            # SQLite builds an index for a join, but for NOT EXISTS it would scan the orders once per payment.
+            loose.joins.append(f"left join {survey.sql.table(orders)} {loose.alias(orders)} on {same}")
+            loose.where(f"{loose.ref(order)} is null", "")
         survey.found.further_events.append(loose)
         survey.guess("events", f"A payment that matches no row of {orders} is an event of its own")
 

@@ -110,6 +110,10 @@ def _is_rival(survey: Survey, best: People, other: People) -> bool:
     links = survey.links.between(best.table, other.table) + survey.links.between(other.table, best.table)
     if any(survey.samples.looks_unique(link.column) for link in links):
         return False  # One row each: the same people.
+    same_sales = best.standing == other.standing == 3 and best.activities[0].table is other.activities[0].table
+    few = 5 * survey.samples.size(other.table) <= survey.samples.size(best.table)
+    if same_sales and few and other.table.called(f".*({v.USER})"):
+        return False  # The few logins beside the customer on each sale are whoever rang it up.
     if other.standing == best.standing:
         return best.score - other.score < 2 or (best.standing == 3 and other.score >= WELL_NAMED)
     return other.score >= WELL_NAMED and other.score - best.score >= 3

@@ -73,6 +73,10 @@ def add_refunds(survey: Survey, sales: Select, activity: Activity, payments: Sel
         survey.guess("events", f"{unclear} is not subtracted", why)
 
 
+def are_recorded(survey: Survey, activity: Activity) -> bool:
+    return any(_refunded(survey, Select.of(survey.sql, table), table) for table, _ in _sources(survey, activity))
+
+
 def _sources(survey: Survey, activity: Activity) -> Iterator[tuple[Table, list[Link]]]:
     """The tables that may record refunds, each with its links to the sale."""
 

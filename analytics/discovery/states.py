@@ -102,7 +102,7 @@ def count_states(
     return states
 
 
-def _labelled(survey: Survey, select: Select, column: Column, *labels: str) -> tuple[str, str]:
+def labelled(survey: Survey, select: Select, column: Column, *labels: str) -> tuple[str, str]:
     """A FROM clause and an expression for the column's values, in words if a lookup table has them."""
     alone = Select.of(survey.sql, column.table, select.alias(column.table))
     link = survey.links.of(column)
@@ -114,7 +114,7 @@ def _labelled(survey: Survey, select: Select, column: Column, *labels: str) -> t
     return alone.tables, select.ref(column)
 
 
-def _state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
+def state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
     for column in table.named(*(f"({pattern})(id)?" for pattern in patterns)):
         if column.kind == "other" or not survey.samples.has_values(column):
             continue
@@ -141,9 +141,9 @@ def _credit_states(survey: Survey, state: Column) -> dict[str, bool]:
 def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
     """Leave out carts and cancellations. Gives the states that the orders can be in."""
     states: list[Any] = []
-    main = _state_column(survey, orders, *v.STATE, *v.PAYMENT_STATE)
+    main = state_column(survey, orders, *v.STATE, *v.PAYMENT_STATE)
     if main:
-        source, expression = _labelled(survey, select, main, "name|label|title|.*status.*|state|code|description")
+        source, expression = labelled(survey, select, main, "name|label|title|.*status.*|state|code|description")
         of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE[0])
         credits = _credit_states(survey, main)
         if orders.called(v.LENDING):  # What was lent is meant to come back.
@@ -154,7 +154,7 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
             if survey.samples.has_values(flag):
                 select.where(survey.flag_tests(select, flag)[0], f"without {flag} set")
                 survey.guess("events", f"Rows of {orders} without {flag.name} set are left out", "they are no sales")
-    if (payment := _state_column(survey, orders, *v.PAYMENT_STATE)) and payment is not main:
+    if (payment := state_column(survey, orders, *v.PAYMENT_STATE)) and payment is not main:
         drop_unsold(survey, select, payment, of_payments=False, spare="unpaid|notpaid|.*pending.*|awaiting.*")
     if flags := survey.leave_out_flagged(select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {orders} with {' or '.join(flags)} set are left out", "they are no sales")
@@ -165,9 +165,9 @@ def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments
     """Leave out the deleted, cancelled and failed among lines or payments."""
     if flags := survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out", "they do not count")
-    column = _state_column(survey, table, *v.STATE, *v.PAYMENT_STATE)
+    column = state_column(survey, table, *v.STATE, *v.PAYMENT_STATE)
     if column and of_payments and "states" not in survey.used_choices:
-        source, expression = _labelled(survey, select, column, "name|label|.*status.*|code")
+        source, expression = labelled(survey, select, column, "name|label|.*status.*|code")
         count_states(survey, select, str(column), source, expression, _credit_states(survey, column), of_payments)
     elif column:
         drop_unsold(survey, select, column, of_payments=of_payments)
@@ -175,8 +175,8 @@ def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments
 
 def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
     """Leave out the refunds that were only asked for, or refused. Gives whether the states tell which those are."""
-    if column := _state_column(survey, table, *v.STATE):
-        source, expression = _labelled(survey, select, column, "name|label|.*status.*|code")
+    if column := state_column(survey, table, *v.STATE):
+        source, expression = labelled(survey, select, column, "name|label|.*status.*|code")
         keys = {state: names.squashed(spelled(state)) for state in values_of(survey, source, expression)}
         paid = [state for state, key in keys.items() if names.matches(REPAID, key)]
         if not all(state in paid or names.matches(f"{NOT_REPAID}|{UNSOLD}", key) for state, key in keys.items()):
@@ -188,7 +188,7 @@ def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
 
 
 def drop_unsold(survey: Survey, select: Select, column: Column, *, of_payments: bool, spare: str = "") -> None:
-    source, expression = _labelled(survey, select, column, "name|label|.*status.*|code")
+    source, expression = labelled(survey, select, column, "name|label|.*status.*|code")
     states = values_of(survey, source, expression)
     verdicts = _verdicts(states, of_payments)
     spared = spare if of_payments else f"{spare}|{WAITING}"
@@ -204,7 +204,7 @@ def keep_one_currency(survey: Survey, select: Select, table: Table) -> bool:
     """Gives whether the table names a currency."""
     column = survey.samples.first(table, *v.CURRENCY)
     if column:
-        _, expression = _labelled(survey, select, column, "(iso|currency)?code|iso.*", "name")
+        _, expression = labelled(survey, select, column, "(iso|currency)?code|iso.*", "name")
         choose_currency(survey, select, str(column), expression)
     return column is not None
 

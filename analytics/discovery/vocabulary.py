@@ -14,7 +14,7 @@ CUSTOMER = "customer|cust|client|buyer|shopper|purchaser|cliente|kunde|kunden|kl
 USER = "user|usr|usuario|utilisateur|benutzer"
 MEMBER = (
     "member|subscriber|patron|guest|patient|student|learner|player|donor|passenger|rider|reader|listener"
-    "|viewer|visitor|borrower|renter|attendee|consumer|household|reviewer"
+    "|viewer|visitor|borrower|renter|attendee|consumer|household|reviewer|supporter|backer"
 )
 LOOSE_PERSON = "account|person|profile|contact|partner|party"
 PERSON = f"{CUSTOMER}|{USER}|{MEMBER}"
@@ -73,7 +73,7 @@ STAFF_ROLE = (
 )
 GUEST = r"(guest|anonymous|anon|walkin|cash)(customer|user|checkout|sale|account)?"
 GUEST_IDS = ("", "0", "0.0", "-1", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "na")
-CALLED_OFF = f"(is|date)?(cancell?ed|voided|void|test|draft|refunded){WHEN}"
+CALLED_OFF = f"(is|date)?(cancell?ed|voided|void|test|draft|refunded){WHEN}|is(cart|basket|quote|sandbox)|testmode"
 WENT_THROUGH = "(is)?(paid|completed?|ordered|placed|valid|checkedout|success|successful)"
 COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tmp|temp|backup|bak|archive|copy)\d*"
 
@@ -84,7 +84,7 @@ ACTIVITY = (
     (r".*(order|sale|purchase|pedido|commande|bestellung|bestellungen|venta)", 10),
     (r".*(invoice|rental|booking|reservation|receipt|factura)", 9),
     (r".*(transaction|txn|ride|trip|bill|loan)|.*(order|sale|invoice|purchase)(item|line|detail|history)", 7),
-    (r".*(payment|charge|donation)", 6),
+    (r".*(payment|charge|donation|contribution)", 6),
     (r".*(event|rating|view|click|clickstream|play|listen|interaction|activity|stream|watch|action).*", 4),
     (r".*(like|favou?rite|visit|enroll?ment|checkin|download|vote|bookmark|subscription|ticket|hit)", 3),
     (r".*(post|comment|log|history|message|answer|usage|appointment|attendance)", 2),
@@ -136,7 +136,7 @@ REFUNDING = r".*(refund|return|chargeback|creditnote)(ed)?"
 NOT_SPENDING = (
     (r".*(deposit|topup|withdraw(al)?|payout|transfer)", r".*(topup|withdraw(al)?|payout)|purchase"),
     (r"(pre)?auth(ori[sz](e|ation))?|hold", "capture|sale|charge"),
-    (r"void", ".*"),
+    (r"void|quote|quotation|estimate|proforma|draft|test", ".*"),
 )
 
 # Money
@@ -155,6 +155,8 @@ PRICE = (
     f"(product)?price{UNIT}|(precio|preco|prix)(unitario|unitaire)?|(einzel)?preis",
     f"unitcost{UNIT}|rate",
 )
+#: For a line with no better name for what was paid.
+ANY_PRICE = "(?!.*(cost|total|tax|vat|discount|shipping|list|compare|type|id$)).*price.*|soldfor"
 LINE_TOTAL = (
     f"(line)?net(amount|total|revenue|sale|value){UNIT}|totalnet{UNIT}|final(amount|total){UNIT}",
     f"(line|row|item|extended|ext)(total|amount|price|subtotal){UNIT}|subtotal{UNIT}",
@@ -165,11 +167,17 @@ ORDER_TOTAL = (
     f"(order|invoice|grand)?total(price|amount|paid|due|cost|value|sum|spent)?{UNIT}|amounttotal{UNIT}",
     f"(order|invoice|payment|transaction|purchase|sale|net|paid|final|booking)?(amount|revenue){UNIT}"
     f"|(order|payment|transaction|purchase)value{UNIT}|amountpaid{UNIT}",
+    f"(gross|donation|contribution|charged?|billed|fare)(amount|total){UNIT}"
+    f"|amount(charged|billed|gross|received|captured|due){UNIT}",
     f"(subtotal|fare|fee|cost|sale|spend|spent|dollar|importe|montant|betrag|valor){UNIT}|{MINOR}",
 )
 SUBTOTAL = (f"(subtotal|itemtotal|totalproduct|netamount){UNIT}",)
-DISCOUNT = (f"(line|item|unit|unitprice|total)?discount(percent|percentage|pct|rate|total|perunit)?{UNIT}",)
+DISCOUNT = (
+    f"(line|item|unit|unitprice|total|coupon|promo|promotion|voucher)?discount(percent|percentage|pct|rate|total|perunit)?{UNIT}",
+)
 REFUNDED = (f"(amountrefunded|refund(ed)?amount|totalrefund(ed)?|refund(ed)?total){UNIT}|refund(ed)?{MINOR}",)
+RETURNED = "(returned|return|refunded)(quantity|qty)|(quantity|qty)(returned|refunded)"
+CHARGE = "(shipping|freight|postage|delivery)(fee|cost|charge)?|(sale)?tax|vat|tip"
 SHIPPING = (f"(total)?(shipping|freight|delivery|shipment)(fee|cost|total|charge|price)?{UNIT}",)
 TAX = (f"(line|item|total)?(tax|vat)(total)?{UNIT}",)
 CURRENCY = ("(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy", "currencyid|idcurrency")

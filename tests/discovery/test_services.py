@@ -96,3 +96,9 @@ def test_items_and_money_in_json_properties(database, declared):
     3, 2, view, , 2020-01-02
     """
     check(database, BASE + events, events=3, revenue=9, names=["Tea", "Jam"])
+
+
+def test_a_few_logins_beside_the_customers_are_no_question(sqlite):
+    customers = "[customers] *id, name\n" + " / ".join(f"{each}, Ann" for each in range(1, 11))
+    sales = "\n[sales] *id, user_id, customer_id, total\n 1, 1, 9, 2.5 / 2, 2, 3, 4.0"
+    check(sqlite, USERS + customers + sales, users=10, revenue=6.5)

@@ -1,0 +1,33 @@
+"""Orders that have no state of their own, but whose history or payments show that they came to nothing."""
+
+from analytics.discovery import names, states
+from analytics.discovery import vocabulary as v
+from analytics.discovery.catalog import Table
+from analytics.discovery.findings import Survey
+from analytics.discovery.sql import Select
+
+#: The tables to look in, the states that undo a sale, and whether every row of the order must have one.
+RECORDS = (
+    (r".*(status|state)(history|log|change|transition|event|update)|.*transition", r".*(cancel|void|fraud).*", False),
+    (v.PAYMENTS, r".*(fail|declin|reject|cancel|void|expire).*", True),
+)
+
+
+def drop_undone(survey: Survey, select: Select, orders: Table) -> None:
+    for tables, undoing, every in RECORDS:
+        for link in survey.links.children(orders, tables)[:1]:
+            record = Select.of(survey.sql, link.column.table)
+            column = states.state_column(survey, link.column.table, *v.STATE, *v.PAYMENT_STATE, "(to|new)stat(e|us)")
+            if column is None:
+                continue
+            source, state = states.labelled(survey, record, column, "name|label|.*status.*|code")
+            seen = states.values_of(survey, source, state)
+            if undone := [each for each in seen if names.matches(undoing, names.squashed(str(each)))]:
+                key = survey.sql.comparable(record.ref(link.column), link.column, link.target)
+                record.where(f"{key} is not null", "")
+                test = f"{'min' if every else 'max'}(case when {survey.sql.among(state, undone)} then 1 else 0 end) = 1"
+                listing = record.text({"id": key}).replace("\n", "\n    ") + f"\n    group by {key} having {test}"
+                ours = survey.sql.comparable(select.ref(link.target), link.target, link.column)
+                why = f"whose {column} is {'only ever' if every else 'ever'} {' or '.join(undone)}"
+                select.where(f"{ours} not in ({listing})", why)
+                survey.guess("events", f"Rows of {orders} {why} are left out", "they have no state of their own")
