@@ -9,6 +9,7 @@ An analysis is a module of plain functions:
 and, where it has use for them:
 
     suits(state, data, settings) -> bool       whether a stored model still applies to this data
+    holds(state, data) -> bool                 whether it still fits well, although the queries changed
     refresh(state, data, settings) -> State    the cheap part of fitting, done again on every run
     survey(state, data) -> DataFrame           something from every user, before anyone is scored
     index(state, surveyed, settings, jobs)     the state, with what the survey found

@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from analytics.errors import AnalyticsError
+
 Array = NDArray[Any]
 Frames = dict[str, pl.DataFrame]
 #: A fitted model: arrays and JSON values, in nested dicts and lists.
@@ -53,6 +55,8 @@ class Dataset:
     as_of: datetime | None = None
     #: Result tables of earlier analyses, for those that build on them.
     earlier: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    #: Changes when the queries do.
+    queries_digest: str = ""
     seed: int = 0
     jobs: int = 1
     started_at: datetime = field(default_factory=now)
@@ -178,6 +182,10 @@ class Result:
         return self.staged.rows | {name: frame.height for name, frame in self.tables.items()}
 
     def __getitem__(self, table: str) -> pl.DataFrame:
+        if table in self.staged.rows:
+            raise AnalyticsError(
+                f"The rows of {table} went from the workers straight to the database. Read them there."
+            )
         return self.tables[table]
 
     def __repr__(self) -> str:

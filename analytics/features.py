@@ -63,8 +63,9 @@ def column_names(features: State) -> list[str]:
 
 def measure(features: State, data: Dataset) -> Array:
     """A row for each user in the data's own units, NaN where there is no value."""
+    nothing = np.full(data.users.height, np.nan)  # A range in which a column is all null does not have it.
     columns = [activity(data, name) for name in features["activity"]]
-    columns += [data.users[name].to_numpy() for name in features["own"]]
+    columns += [data.users[name].to_numpy() if name in data.users else nothing for name in features["own"]]
     if features["mix"]:
         categories, overall = zip(*features["mix"], strict=True)
         counts = category_counts(data, list(categories))

@@ -21,9 +21,14 @@ def analyse(name: str, settings: Settings, feed: Feed, ledger: Ledger | None, re
     if sample.users.is_empty():
         raise NotPossible("There are no users. Check the database, and the [users] query if you have one.")
     feed.admit(getattr(settings, "count", 1) if ANALYSES[name].lists else 1)
-    recorded = settings.model_dump(mode="json") | {"seed": sample.seed}
+    recorded = settings.model_dump(mode="json") | {"seed": sample.seed, "queries": sample.queries_digest}
     stored, why_fitted = (None, "as asked") if refit else _reusable(name, settings, recorded, sample, ledger)
-    fitted = module.fit(sample, settings) if stored is None else stored
+    try:
+        fitted = module.fit(sample, settings) if stored is None else stored
+    except NotPossible:
+        if ANALYSES[name].events and sample.events.is_empty() and feed.reading.account():
+            raise NotPossible(" ".join(["No event is left to work with.", *feed.reading.account()])) from None
+        raise
 
     state = module.refresh(fitted, sample, settings) if hasattr(module, "refresh") else fitted
     if hasattr(module, "survey"):
@@ -92,13 +97,21 @@ def _reusable(
     # A setting that the stored model does not mention was at its default.
     then = type(settings)().model_dump(mode="json") | stored.settings
     changed = [key for key in recorded if key not in analysis.scoring_settings and recorded[key] != then[key]]
-    if changed:
-        return None, f"as the setting '{changed[0]}' changed"
+    if settings_changed := [key for key in changed if key != "queries"]:
+        return None, f"as the setting '{settings_changed[0]}' changed"
     if stored.seen_until and data.as_of and data.as_of <= stored.seen_until:
         return None, "as the stored one had seen later events"
-    if analysis.lifetime and (data.as_of or data.started_at) - stored.dated >= timedelta(days=analysis.lifetime):
-        return None, f"as the stored one's data was {analysis.lifetime} days old"
-    state = ledger.load_model(name)
-    if not analysis.module.suits(state, data, settings):
+    if analysis.lifetime:
+        age = (data.as_of or data.started_at) - stored.dated
+        if age >= timedelta(days=analysis.lifetime):
+            return None, f"as the stored one's data was {analysis.lifetime} days old"
+        # A predictor also learns from the silence after the last event.
+        if age <= -timedelta(days=1) or data.purchases.is_empty():
+            return None, "as the stored one was for a later date"
+    module, state = analysis.module, ledger.load_model(name)
+    if not module.suits(state, data, settings):
         return None, "as the stored one no longer suits the data"
+    # Another query may mean other units. Only a model that can tell that it still holds is kept.
+    if changed and not (hasattr(module, "holds") and module.holds(state, data)):
+        return None, "as the queries changed"
     return state, ""

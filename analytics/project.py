@@ -14,13 +14,13 @@ from analytics import config as configuration
 from analytics import profile
 from analytics.analyses import ANALYSES, PREDICTORS
 from analytics.compute import loading
-from analytics.dataset import Dataset, Result, now
+from analytics.dataset import Dataset, Result, id_text, now
 from analytics.db import clean, people, urls
 from analytics.db.publish import drop_staging, publish
 from analytics.db.store import Store
 from analytics.errors import AnalyticsError, NotPossible, suggest
 from analytics.feed import Feed, WholeFeed
-from analytics.files import replacing
+from analytics.files import refuse_overwriting, replacing
 from analytics.pipeline import Progress, analyse, backtest
 from analytics.session import Databases, Reader, earlier_results
 from analytics.settings import Run, Settings
@@ -123,7 +123,7 @@ class Project:
         """Write the published Item2Vec input vectors in word2vec's text format."""
         from analytics.recommend.vectors import write_word2vec
 
-        self._refuse_overwriting(Path(path))
+        refuse_overwriting(Path(path), rb"\d+ \d+\s", "a file of vectors")
         with self.databases.store() as store:
             if store.ledger.stored_model("recommend") is None:
                 raise AnalyticsError("There are no item vectors yet. Publish some with: userlore recommend")
@@ -147,7 +147,9 @@ class Project:
         """The users who most resemble these ones."""
         from analytics.similarity import questions
 
-        return questions.lookalikes(self.dataset(["similar"]), self.settings("similar", settings), audience)
+        return questions.lookalikes(
+            self.dataset(["similar"]), self.settings("similar", settings), _flattened([audience])
+        )
 
     def init(self, **choices: Any) -> "Proposal":
         """Discover the schema, and give the config for it with its evidence."""
@@ -157,7 +159,7 @@ class Project:
             return propose(db, self.prefix, choices)
 
     def dataset(self, names: Iterable[str] = tuple(ANALYSES)) -> Dataset:
-        """The cleaned users, events and items, as far as these analyses use them."""
+        """The cleaned users, events and items, as far as these analyses use them. Always read whole."""
         with self.databases.store_if_any() as store:
             return self._reader(names, store).whole().data
 
@@ -186,7 +188,8 @@ class Project:
 
         `analyses` narrows the run to some names, or to `{name: settings}`.
         """
-        asked = analyses if isinstance(analyses, Mapping) else {name: {} for name in analyses or ANALYSES}
+        names = ANALYSES if analyses is None else [analyses] if isinstance(analyses, str) else analyses
+        asked = analyses if isinstance(analyses, Mapping) else {name: {} for name in names}
         for name in asked.keys() - ANALYSES.keys():
             raise AnalyticsError(f"There is no analysis called '{name}'. {suggest(name, ANALYSES)}")
         chosen = {name: self.settings(name, asked[name]) for name in ANALYSES if name in asked}
@@ -194,7 +197,7 @@ class Project:
         self.progress("Reading", 0, 2 * len(chosen) + 1)
         with self._opened(chosen, "count" if dry_run else "stage", refit) as (store, feed, forgotten):
             outcome.notes = self._discovered[1] + feed.reading.account()
-            outcome.warnings = feed.reading.warnings
+            outcome.warnings = list(feed.reading.warnings)
             for name, settings in chosen.items():
                 done = 2 * list(chosen).index(name) + 1
                 with _recording_failure(outcome, name, store):
@@ -205,6 +208,8 @@ class Project:
                         self.progress(f"Publishing {name}", done + 1, 2 * len(chosen) + 1)
                         publish(store, result, self.source)
                     outcome.results[name] = result
+            if store and not outcome.failed:
+                outcome.warnings += _left_standing(store, outcome.skipped)
             if store and not dry_run and not outcome.failed:
                 outcome.notes += store.db.cautions()
         return outcome
@@ -215,7 +220,7 @@ class Project:
         from analytics.report.story import Story
 
         file, settings = Path(path).expanduser(), self.settings("report")
-        self._refuse_overwriting(file)
+        refuse_overwriting(file, rb"(?i)\s*<(!doctype|html)", "an HTML page")
         with self.databases.store_if_any() as store:
             story = Story.read(store)
         name = Path(self.databases.source_url.database or "users").stem.replace("_", " ")
@@ -235,25 +240,19 @@ class Project:
 
     def forget(self, *users: Any, dry_run: bool = False) -> dict[str, list[Any]]:
         """Erase users from the results and stored models, and leave them out of every later run."""
-        with self.databases.store_if_any() if dry_run else self.databases.locked_store(create=True) as store:
-            kind = (store and people.user_kind(store)) or self._reader(["gender"], None).unbounded().id_kinds["user"]
-            ids = people.typed_ids(users, kind)
-            known = (
-                {user for rows in people.rows_for(store, ids).values() for user in rows["user_id"]} if store else set()
-            )
-            if store and not dry_run:
+        with self.databases.store() if dry_run else self.databases.locked_store() as store:
+            kind = people.user_kind(store) or self._reader(["gender"], store).user_kind()
+            ids = people.typed_ids(_flattened(users), kind)
+            known = {user for rows in people.rows_for(store, ids).values() for user in id_text(rows["user_id"])}
+            if not dry_run:
                 people.forget(store, ids, kind, self.source)
-        return {"forgotten": ids.to_list(), "without_results": [user for user in ids if user not in known]}
+        return {"forgotten": ids.to_list(), "without_results": ids.filter(~id_text(ids).is_in(list(known))).to_list()}
 
     def clean(self, *, dry_run: bool = False) -> list[str]:
         """Drop our tables, except `forgotten`, and give their names."""
         with self.databases.store() if dry_run else self.databases.locked_store() as store:
             tables = clean.droppable(store) if dry_run else clean.clean(store)
         return [self.prefix + table for table in tables]
-
-    def _refuse_overwriting(self, file: Path) -> None:
-        if str(file.resolve()) in (self.source, self.output) or file.suffix in (".toml", ".db", ".sqlite", ".sqlite3"):
-            raise AnalyticsError(f"{file} is the name of a database or a config. Give another file to write.")
 
     def _one(self, name: str, changes: dict[str, Any]) -> Result:
         refit = changes.pop("refit", False)
@@ -308,6 +307,24 @@ class Project:
                 with loading(filter(None, (ANALYSES[name].fits_with for name in fitted))):
                     feed = WholeFeed(reader.whole(), self.run_settings, partial(earlier_results, store))
             yield store, feed, len(reader.forgotten)
+
+
+def _flattened(ids: Iterable[Any]) -> list[Any]:
+    """Ids, whether they were given one by one or in a collection."""
+    single = str | bytes | bytearray
+    return [
+        one for each in ids for one in (each if isinstance(each, Iterable) and not isinstance(each, single) else [each])
+    ]
+
+
+def _left_standing(store: Store, skipped: Iterable[str]) -> list[str]:
+    earlier = store.ledger.latest() if skipped else {}
+    return [
+        f"{name} was skipped, so its rows of {earlier[name]['finished_at']:%Y-%m-%d} still stand. "
+        "To remove them, run `userlore clean` and then `userlore run`."
+        for name in skipped
+        if name in earlier
+    ]
 
 
 @contextmanager

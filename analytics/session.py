@@ -5,17 +5,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from hashlib import sha256
 from pathlib import Path
 
 import polars as pl
-from sqlalchemy import URL
+from sqlalchemy import URL, inspect
 
 from analytics.analyses import ANALYSES
 from analytics.config import Config
 from analytics.dataset import Frames
 from analytics.db import read, urls
 from analytics.db.connect import open_database
-from analytics.db.database import Database
+from analytics.db.database import Database, subquery
 from analytics.db.store import Store
 from analytics.errors import AnalyticsError
 from analytics.settings import Output, Run
@@ -66,6 +67,10 @@ class Databases:
             ) as db,
             db.explained(f"Cannot use {db.label}"),
         ):
+            if db.schema and not inspect(db.connection).has_schema(db.schema):
+                raise AnalyticsError(
+                    f"There is no schema '{db.schema}' in {db.label}. Create it, or correct [output] schema."
+                )
             yield Store(db, self.output.prefix)
 
     @contextmanager
@@ -109,9 +114,16 @@ class Reader:
         with self.databases.source() as db:
             found = read.extract(db, self.queries, [ANALYSES[name] for name in self.names], limits, ids)
         reading = read.assemble(found, self.forgotten, dated)
-        return replace(
-            reading, data=replace(reading.data, seed=self.run.seed, jobs=self.cores, started_at=self.started_at)
+        digest = sha256(" ".join(" ".join(self.queries.values()).split()).encode()).hexdigest()[:16]
+        data = replace(
+            reading.data, queries_digest=digest, seed=self.run.seed, jobs=self.cores, started_at=self.started_at
         )
+        return replace(reading, data=data)
+
+    def user_kind(self) -> str:
+        """The kind of the user ids, from the first few."""
+        firsts = {name: f"select * from {subquery(sql)} q limit 1000" for name, sql in self.queries.items()}
+        return replace(self, queries=firsts).unbounded().id_kinds["user"]
 
     def whole(self) -> read.Reading:
         reading = self.unbounded()

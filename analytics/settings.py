@@ -72,7 +72,7 @@ class Run(Settings):
     )
     range_users: int = Field(100_000, ge=1, description="Users in each range that a worker reads.")
     max_users: int = Field(5_000_000, ge=1, description="More users than this are not read at once.")
-    max_events: int = Field(20_000_000, ge=1, description="Nor are more events than this.")
+    max_events: int = Field(30_000_000, ge=1, description="Nor are more events than this.")
     fit_users: int = Field(500_000, ge=10, description="Models are fitted on at most this many users.")
     fit_events: int = Field(10_000_000, ge=100, description="And on about this many events at most.")
 

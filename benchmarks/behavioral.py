@@ -24,6 +24,7 @@ from analytics.db import read
 from analytics.features import activity
 from analytics.load import instacart
 from analytics.settings import Forecast, NextOrder
+from benchmarks import inputs
 
 Answer = TypeVar("Answer")
 FOLDS = 5
@@ -36,7 +37,7 @@ def main(data: Path) -> None:
     breakfast(groceries)
     last_orders(groceries)
     cdnow(data / "cdnow-sample.csv")
-    online_retail(data / "online-retail.parquet")
+    online_retail(data)
     many_customers(1_000_000)
 
 
@@ -148,18 +149,8 @@ def cdnow(file: Path) -> None:
         print(f"  {name:30}{ours[name]:10.3f}{published:11}")
 
 
-def online_retail(file: Path) -> None:
-    lines = pl.read_parquet(file).filter(
-        pl.col("CustomerID").is_not_null(), pl.col("Quantity") > 0, pl.col("UnitPrice") > 0
-    )
-    events = lines.select(
-        user_id=pl.col("CustomerID").cast(pl.Int64),
-        occurred_at="InvoiceDate",
-        order_id="InvoiceNo",
-        item_id="StockCode",
-        quantity="Quantity",
-        amount=pl.col("Quantity") * pl.col("UnitPrice"),
-    )
+def online_retail(folder: Path) -> None:
+    events = inputs.online_retail(folder)
     data = _dataset({"events": events}, datetime(2011, 12, 9))
     comparisons = forecast.backtest(data, Forecast(horizon=90))
 

@@ -83,11 +83,11 @@ def tastes(users, items=5000, lines=20):
     )
 
 
-def shop(database, users, **more):
+def shop(database, users):
     totals = build(database.url, users)
     database.execute("analyze" if database.kind != "mariadb" else "analyze table users, orders, line_items")
     write_geo_database(Path("sample-geo.mmdb"))
-    database.configure(**tomllib.loads(demo_folder.CONFIG) | {"database": {"url": database.url}} | more)
+    database.configure(**tomllib.loads(demo_folder.CONFIG) | {"database": {"url": database.url}})
     return totals
 
 

@@ -145,7 +145,7 @@ def growth(options):
     timings = {}
     with inputs.databases(options.databases[0]) as new_database:
         for users in (options.users // 10, options.users):
-            events = inputs.shop(new_database(), users, run={"max_events": 30_000_000})["events"]
+            events = inputs.shop(new_database(), users)["events"]
             print(f"{users:,} users of the sample shop have {events:,} events", flush=True)
             timings[users] = [ours(*command.split()) for command in commands]
     for command, few, many in zip(commands, *timings.values(), strict=True):

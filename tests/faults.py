@@ -39,8 +39,9 @@ CONTENT = {
 }
 RESULT_TABLES = {f"analytics_{name}" for name in ("genders", "segments", "user_segments", "similar_users", "runs")}
 PROCESSES = multiprocessing.get_context("forkserver")
+# Nothing here may use polars as it loads: a process that has cannot be forked.
 PROCESSES.set_forkserver_preload(
-    ["tests.faults", "sklearn.cluster", "scipy.optimize", "analytics.similarity.similar", "psycopg"]
+    ["analytics.project", "analytics.similarity.similar", "sklearn.cluster", "psycopg", "pytest", "hypothesis"]
 )
 
 

@@ -154,3 +154,11 @@ def test_a_missing_extra_or_scheduler_is_explained(shop, userlore, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "'.[cluster]'" in userlore("gender", "--cluster", "local", status=1).stderr
     assert not list(Path().glob("*.lock"))
+
+
+def test_columns_that_are_all_null_in_one_range(sqlite):
+    rows = [(n, n % 5, None if n < 20 else n % 3, None if n < 40 else "hello") for n in range(60)]
+    sqlite.create("users", "id integer, a integer, b integer, note text", rows)
+    sqlite.configure(users="select * from users", run={"range_users": 20})
+    plain, ranged = (analytics.connect(cluster=cluster).segment()["user_segments"] for cluster in (None, "serial"))
+    assert ranged.equals(plain)

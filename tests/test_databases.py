@@ -310,3 +310,17 @@ def test_a_config_borrows_a_password_only_from_the_same_account(monkeypatch):
 
 def test_frames_come_back_with_native_ids(people):
     assert analytics.connect().gender()["genders"].schema["user_id"] == pl.Int64
+
+
+def test_a_strangers_view_in_place_of_ours_is_not_ours(people, userlore):
+    userlore("gender")
+    people.execute("drop view analytics_users", "create view analytics_users as select id as user_id from users")
+    assert "did not make it" in userlore("gender", status=1).stderr
+    userlore("clean", "--yes")
+    assert people.execute("select count(*) from analytics_users") == [(40,)]
+
+
+def test_a_skipped_analysis_says_that_its_old_rows_stand(people, userlore):
+    userlore("gender")
+    people.configure(users="select id, posts, likes from users")
+    assert "gender was skipped, so its rows of" in userlore("run").stderr

@@ -1,5 +1,8 @@
 """`show` and `forget`."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 import analytics
@@ -93,3 +96,30 @@ def test_text_ids_can_be_forgotten_before_any_run(sqlite, userlore):
     userlore("forget", "o'neil@example.com", "007")
     userlore("gender")
     assert sqlite.execute("select user_id from analytics_genders") == [("7",)]
+
+
+def test_a_segment_of_one_goes_with_its_user(sqlite, userlore):
+    sqlite.create("users", "id text, points integer", [("a", 1), ("b", 2), ("c", 3), ("odd", 987)])
+    sqlite.configure(users="select * from users", segment={"count": 2})
+    userlore("segment")
+    everything = "select summary from analytics_runs union all select description from analytics_segments"
+    assert "points 987" in str(sqlite.execute(everything))
+    assert analytics.connect().forget(["odd"])["forgotten"] == ["odd"]
+    assert not re.search(r"\b987\b", str(sqlite.execute(everything)))
+    assert sqlite.execute("select count(model) from analytics_runs") == [(0,)]
+    userlore("report")
+
+
+def test_forget_with_a_mistyped_output_path_makes_no_file(shop, userlore):
+    assert "no SQLite file" in userlore("forget", 1, "--output-db", "typo.db", status=1).stderr
+    assert not Path("typo.db").exists()
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_ids_too_large_for_sqlite_can_be_shown_and_forgotten_there(database, userlore):
+    database.create("users", "id numeric(30), first_name text", [(5, "Ann"), (2**70, "Tom")])
+    database.configure(users="select * from users", output={"url": "results.db"})
+    userlore("gender")
+    assert userlore("show", 2**70, "--json")["gender"]["gender"] == "male"
+    assert not userlore("forget", 2**70, 5, "--json")["without_results"]
+    userlore("show", 2**70, status=1)

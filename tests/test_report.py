@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import analytics
+from analytics.report.story import masked
 from tests.conftest import unavailable
 
 HOSTILE = "<script>alert(1)</script></svg>{{ 7*7 }} $x$ &amp; \x1b[31m 日本語 مرحبا " + "W" * 60
@@ -99,3 +100,28 @@ def test_a_bare_table_says_how_to_enable_the_rest(sqlite, browser, userlore):
     for command in ("locate", "segment", "similar", "recommend", "next-order", "forecast"):
         assert f"userlore {command}" in text
     assert "Give another file" in userlore("report", "--db", sqlite.url, "-o", sqlite.url, status=1).stderr
+
+
+def test_only_a_page_is_overwritten_and_it_keeps_its_permissions(shop, userlore):
+    userlore("gender")
+    Path("notes").write_text("mine")
+    assert "Give another file" in userlore("report", "-o", "notes", status=1).stderr
+    userlore("report")
+    Path("report.html").chmod(0o600)
+    userlore("report")
+    assert Path("report.html").stat().st_mode & 0o777 == 0o600
+
+
+def test_ids_that_reach_a_person_are_masked():
+    for reaching in (
+        "a@b.c",
+        "555-123-4567",
+        "(555) 123-4567",
+        "07700 900123",
+        "+1.555.123.4567",
+        "2001:DB8::1",
+        "8.8.8.8/32",
+    ):
+        assert masked(reaching).endswith("•••")
+    for plain in (42, 1359103374, "cus_9s6X", "0f8fad5b-d9cb-469f-a165-70867728950e", "000123"):
+        assert masked(plain) == str(plain)

@@ -94,7 +94,9 @@ def test_one_users_neighbours_are_those_in_the_table(shop, userlore):
         assert set() < set(found[0]["shared"]) <= {name for (name,) in shop.execute(f"{bought} where user_id = {who}")}
 
 
-@pytest.mark.parametrize("layout", ["{}\n{}\n{}\n", '\ufeffuser_id\r\n"{}"\r\n\r\n {} \r\n{},\r\n'])
+@pytest.mark.parametrize(
+    "layout", ["{}\n{}\n{}\n", '\ufeffuser_id\r\n"{}"\r\n\r\n {} \r\n{},\r\n', "id;Note\n{};a, b\n{}.0;\n{};c\n"]
+)
 def test_lookalikes_resemble_the_list_and_are_not_on_it(skills, userlore, layout):
     share = POINTS[:, 0] / POINTS.sum(axis=1)
     rubyists = np.argsort(-share)[:3].tolist()

@@ -14,11 +14,13 @@ if TYPE_CHECKING:
 
 
 def read_ids(path: Path) -> list[str]:
-    """One id a line, as typed or as a spreadsheet saves a column: perhaps quoted, perhaps under a heading."""
-    lines = (line.strip().rstrip(",;") for line in read_text(path).splitlines())
-    ids = [cell for row in csv.reader(lines, delimiter="\n") if row and (cell := row[0].strip())]
-    headed = ids and re.fullmatch(r"((user|customer|member|account)[ _]?)?ids?", ids[0], re.IGNORECASE)
-    return ids[1:] if headed else ids
+    """One id a line, as typed or as a spreadsheet saves its first column: perhaps quoted, perhaps headed."""
+    lines = [line.strip() for line in read_text(path).splitlines() if line.strip(" \t,;")]
+    heading = r'(?i)"?((user|customer|member|account)[ _]?)?ids?"?\s*?(?P<delimiter>[,;\t]|$)'
+    headed = re.match(heading, lines[0]) if lines else None
+    delimiter = (headed["delimiter"] if headed else None) or "\t"
+    rows = csv.reader((line.rstrip(",;") for line in lines[bool(headed) :]), delimiter=delimiter)
+    return [cell for row in rows if (cell := row[0].strip())]
 
 
 def answer(

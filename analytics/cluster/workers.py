@@ -1,9 +1,10 @@
 """Where the ranges are worked on."""
 
 import logging
+import signal
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -34,6 +35,15 @@ def _call(part: Any, parcel: Parcel) -> Any:
 
 
 @contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """Processes started meanwhile stay so. Ctrl-C is then ours alone to handle, and they print no tracebacks."""
+    with ExitStack() as stack:
+        with suppress(ValueError):  # Only the main thread gets signals.
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
+
+
+@contextmanager
 def mapper(address: str, cores: int) -> Iterator[Mapper]:
     if address == "serial":
         yield lambda task, parts: [task(part) for part in parts]
@@ -47,7 +57,8 @@ def mapper(address: str, cores: int) -> Iterator[Mapper]:
         target: Any = address
         if address == "local":
             options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR, "memory_limit": 0}
-            target = stack.enter_context(LocalCluster(n_workers=cores, threads_per_worker=1, **options))
+            with _deaf_to_interrupts():
+                target = stack.enter_context(LocalCluster(n_workers=cores, threads_per_worker=1, **options))
         try:
             client = stack.enter_context(Client(target, timeout=CONNECT_SECONDS, set_as_default=False))
             client.wait_for_workers(1, timeout=WORKER_SECONDS)

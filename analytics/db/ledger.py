@@ -81,7 +81,7 @@ class Ledger:
         return self._insert(analysis=analysis, status="started", started_at=now(), **claim)
 
     def finish(self, row: int, result: Result, source: str, tables: dict[str, int | None]) -> None:
-        self._update(
+        self.update(
             row,
             status="done",
             started_at=result.started_at,
@@ -123,6 +123,10 @@ class Ledger:
             for analysis, finished_at, as_of, source, *documents in rows
         }
 
+    def summaries(self, analysis: str) -> list[tuple[int, dict[str, Any]]]:
+        listing = f"select id, summary from {self.table} where analysis = ? and status = 'done'"
+        return [(row, json.loads(summary)) for row, summary in self.db.execute(listing, [analysis])]
+
     def stored_model(self, analysis: str) -> StoredModel | None:
         if not self.exists():
             return None
@@ -150,7 +154,7 @@ class Ledger:
         """Only the newest model of an analysis is kept."""
         self.drop_model(analysis)
         stored = models.dump(state)
-        self._update(row, model=stored[:MODEL_PART_BYTES])
+        self.update(row, model=stored[:MODEL_PART_BYTES])
         self._append_parts(analysis, stored[MODEL_PART_BYTES:])
 
     def _append_parts(self, analysis: str, stored: bytes) -> None:
@@ -171,7 +175,7 @@ class Ledger:
         self.db.execute(f"insert into {self.table} ({columns}) values ({marks})", _stored(values))
         return row
 
-    def _update(self, row: int, **values: Any) -> None:
+    def update(self, row: int, **values: Any) -> None:
         changes = ", ".join(f"{self.db.quote(name)} = ?" for name in values)
         self.db.execute(f"update {self.table} set {changes} where id = {row}", _stored(values))
 

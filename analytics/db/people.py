@@ -74,9 +74,8 @@ def forget(store: Store, ids: pl.Series, kind: str, source: str) -> None:
         )
 
         owned = store.owned()
-        if "user_segments" in owned:
-            for segment, size in store.read_for("user_segments", ids)["segment_id"].value_counts().iter_rows():
-                db.execute(f"update {store.name('segments')} set size = size - ? where id = ?", [size, segment])
+        if "segments" in owned:
+            _leave_segments(store, ids)
         for table in owned.keys() & USER_TABLES:
             _delete(store, table, ids)
         if "similar_users" in owned:
@@ -85,6 +84,23 @@ def forget(store: Store, ids: pl.Series, kind: str, source: str) -> None:
         store.ledger.finish(
             row, Result("forget", {}, {"users": new.height}), source, {"forgotten": len(listed) + new.height}
         )
+
+
+def _leave_segments(store: Store, ids: pl.Series) -> None:
+    """A segment that they had to themselves described them, so its figures go too, and the model with its centre."""
+    db, table = store.db, store.name("segments")
+    blank = {"name": "Empty", "description": "No users now."}
+    for segment, size in store.read_for("user_segments", ids)["segment_id"].value_counts().iter_rows():
+        db.execute(f"update {table} set size = size - ? where id = ?", [size, segment])
+        if not db.execute(f"select 1 from {table} where id = ? and size = 0", [segment]):
+            continue
+        db.execute(f"update {table} set name = ?, description = ? where id = ?", [*blank.values(), segment])
+        store.ledger.drop_model("segment")
+        for row, summary in store.ledger.summaries("segment"):
+            for each in summary["segments"]:
+                each |= (blank | {"size": 0, "revenue": 0, "traits": []}) if each["id"] == segment else {}
+            summary["map"] = [point for point in summary["map"] if point[2] != segment]
+            store.ledger.update(row, summary=summary)
 
 
 def _leave_models(ledger: Ledger, ids: set[str]) -> None:

@@ -94,7 +94,7 @@ def extract(
 
 def _refuse_past(db: Database, relation: str, sql: str, where: str | None, limit: int) -> None:
     if db.execute(f"select 1 from {subquery(sql)} q where {where or '1 = 1'} limit 1 offset {limit}"):
-        advice = "Lower [run] range_users" if where else "Work through them in ranges with --cluster serial"
+        advice = "Lower [run] range_users" if where else "Publish in ranges with --cluster serial"
         raise AnalyticsError(
             f"There are more than {limit:,} {relation}, the limit for reading at once. {advice}, "
             f"or raise [run] max_{relation} if there is the memory."
@@ -223,7 +223,7 @@ def _profiles(users: pl.DataFrame) -> pl.DataFrame:
             columns.append(column)
         elif column.name in PROFILE_COLUMNS:
             columns.append(values.text(column))
-        elif column.dtype not in (pl.String, pl.Binary) or _mostly_numbers(column):
+        elif column.dtype not in (pl.String, pl.Binary, pl.Null) or _mostly_numbers(column):
             columns.append(values.numbers(column, f"users.{column.name}"))
     return pl.DataFrame(columns)
 

@@ -90,7 +90,8 @@ class SQLite(Database):
                 self.driver.execute(f"insert into {table} values {row}{f',{row}' * (len(some) // width - 1)}", some)
 
     def literal(self, value: Any) -> str:
-        return str(self.execute("select quote(?)", [value])[0][0])
+        too_large = isinstance(value, int) and not -(2**63) <= value < 2**63  # `fill` stores these as text.
+        return str(self.execute("select quote(?)", [str(value) if too_large else value])[0][0])
 
     def table_options(self, key_kinds: Sequence[str]) -> str:
         return "" if list(key_kinds) in ([], ["integer"]) else "without rowid"

@@ -9,7 +9,7 @@ from analytics.compute import blocks
 from analytics.db import values
 from analytics.db.database import Database
 from analytics.db.ledger import Ledger, stranger
-from analytics.db.tables import TABLES, VIEW
+from analytics.db.tables import TABLES, VIEW, VIEW_COLUMNS
 
 IDS_A_QUERY = 5000
 
@@ -39,9 +39,17 @@ class Store:
 
     def _has_our_columns(self, table: str) -> bool:
         # A stranger may have taken the name after ours was dropped.
-        if table not in TABLES:
+        if table != VIEW and table not in TABLES:
             return True
-        return self.db.describe(f"select * from {self.name(table)}").keys() >= TABLES[table].columns.keys()
+        try:
+            columns = self.db.describe(f"select * from {self.name(table)}").keys()
+        except self.db.driver_error:
+            if table == VIEW and not self.present() >= VIEW_COLUMNS.keys() & self.ledger.claims().keys():
+                return True  # Ours, and broken by the loss of one of its tables.
+            raise
+        if table == VIEW:
+            return any(columns >= {"user_id", *shown} for shown in VIEW_COLUMNS.values())
+        return columns >= TABLES[table].columns.keys()
 
     def refuse_strangers(self, tables: Iterable[str]) -> None:
         if taken := sorted({*tables, VIEW} & self.present() - self.owned().keys()):

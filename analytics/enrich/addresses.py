@@ -52,6 +52,10 @@ def _unpacked(value: bytes) -> str:
     return str(ip_address(value)) if len(value) in (4, 16) and not (len(value) == 16 and _listed(text)) else text
 
 
+def is_address(text: str) -> bool:
+    return bool(_listed(text))
+
+
 def _listed(value: str) -> list[bytes]:
     return [address for hop in re.split(r"[,;\s]+", value) if (address := _parsed(hop))]
 

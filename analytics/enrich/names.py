@@ -4,7 +4,7 @@ import polars as pl
 
 FEMALE_TITLES = "mrs|ms|miss|madam|madame|mme|mlle|dame|frau|sra|srta|señora|senhora|signora|sister|smt|mevr"
 MALE_TITLES = "mr|mister|sir|lord|herr|monsieur|señor|senhor|signor|father|brother|dhr"
-OTHER_TITLES = "dr|dra|doctor|prof|professor|rev|reverend|mx|capt|sgt|lt|col|hon|ing|dipl|dott|sr|fr|st|the"
+OTHER_TITLES = "dr|dra|doctor|prof|professor|rev|reverend|capt|sgt|lt|col|hon|ing|dipl|dott|sr|fr|st|the"
 SUFFIXES = r"(?i)([\s,]+(jr|sr|ii|iii|iv|ph\.?d|m\.?d|esq|mba|cpa|dds|rn)\.?)+\s*$"
 PLACEHOLDERS = """
     nan null none nil na n-a undefined unknown anonymous anon blank empty deleted removed redacted private
@@ -12,15 +12,18 @@ PLACEHOLDERS = """
     test tester testing testuser demo dummy sample example fake temp default guest user username customer client
     member account name first firstname vorname no not true false foo bar baz abc asd asdf qwerty bot robot team
 """
-NOT_A_PERSON = (
+NO_GUESS = (
     r"@|://|www\.|\.(com|net|org)\b|\b(inc|llc|ltd|gmbh|corp|plc|limited|company|family)\b"
-    r"|&|\s(and|und|et|\+)\s|^n/a$"
+    r"|&|\s(and|und|et|\+)\s|^n/a$|^mx\b"
 )
 WORD = r"[\p{L}\p{M}\d_]+(?:['-][\p{L}\p{M}\d_]+)*"
 PARTS = (
-    rf"^\W*(?P<titles>(?:(?:{FEMALE_TITLES}|{MALE_TITLES}|{OTHER_TITLES})(?:[.\s]+|$))*)"
+    rf"^\W*(?P<titles>(?:(?:{FEMALE_TITLES}|{MALE_TITLES}|{OTHER_TITLES})(?:\.[\s-]*|\s+|$))*)"
     rf"(?P<initials>(?:\p{{L}}(?:\.[\s-]*|\s+))*)(?P<first>{WORD})?\W*(?P<second>{WORD})?\W*(?P<third>\w)?"
 )
+SURNAME_FIRST = r"(?i)^((?:(?:van|von|de|der|den|del|della|di|da|dos|du|la|le|al|el|st\.?)\s+)*[^,\s]+),\s*(\S.*)$"
+#: As in DUPONT Marie.
+CAPITALS_FIRST = r"^(\p{Lu}[\p{Lu}'-]{3,})\s+(\p{Lu}\p{Ll}.*)$"
 #: Alphabets that spell out their vowels, so that a transliteration is the same name.
 READABLE = r"^[\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Georgian}\p{M}'-]{2,40}$"
 
@@ -29,12 +32,15 @@ def given_names(names: pl.Series, *, full: bool) -> pl.DataFrame:
     """For each name: its `first` and `second` given names in lower case, and `title`, 1 if female and 0 if male."""
     name = pl.col("name").str.normalize("NFKC").str.replace_all(r'\p{Cf}|\(.*?\)|".*?"', "")
     name = name.str.replace_many(["’", "`", "‐", "–", "İ"], ["'", "'", "-", "-", "I"]).str.strip_chars()
+    # Two capitals before a name that is not in capitals are initials, even if they spell a title.
+    name = name.str.replace(r"^(\p{Lu})(\p{Lu})\s+(\p{Lu}\p{Ll})", "$1. $2. $3")
     if full:
-        name = name.str.replace(SUFFIXES, "").str.replace(r"^([^,]+),\s*(\S.*)$", "$2 $1")
-        name = name.str.replace(r"^(\p{Lu}[\p{Lu}'-]{3,})\s+(\p{Lu}\p{Ll}.*)$", "$2 $1")  # DUPONT Marie
+        name = name.str.replace(SUFFIXES, "").str.replace(SURNAME_FIRST, "$2 $1")
+        # Any other comma starts a job or a firm, or follows a double surname. Neither side can be trusted.
+        name = pl.when(~name.str.contains(",")).then(name.str.replace(CAPITALS_FIRST, "$2 $1"))
     cleaned = names.to_frame("name").select(name.str.to_lowercase())
     parts = cleaned.select(
-        pl.when(~pl.col("name").str.contains(NOT_A_PERSON)).then("name").str.extract_groups(PARTS)
+        pl.when(~pl.col("name").str.contains(NO_GUESS)).then("name").str.extract_groups(PARTS)
     ).unnest("name")
 
     first, second = pl.col("first"), pl.col("second")

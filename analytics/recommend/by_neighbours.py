@@ -50,4 +50,4 @@ def backtest_neighbours(data: Dataset, find_neighbours: Callable[[Dataset], pl.D
             best = items[np.lexsort((-popularity[items], -weight * scores[items]))[:COUNT]]
             offered[name][query, : len(best)] = best
         scores[voted], scores[seen] = 0, 0
-    return trials.judge(split, offered, "neighbours", "New items, from the neighbours' purchases", how, log.items)
+    return trials.judge([(split, offered)], "neighbours", "New items, from the neighbours' purchases", how, log.items)

@@ -103,6 +103,10 @@ class Examples:
     taken: Array
     users: Array
 
+    @classmethod
+    def joined(cls, parts: list["Examples"]) -> "Examples":
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("rows", "taken", "users")))
+
 
 def examples(candidates: Candidates, split: Split, first_query: int, keep_negatives: float, seed: int) -> Examples:
     query = candidates.query + first_query
@@ -111,10 +115,11 @@ def examples(candidates: Candidates, split: Split, first_query: int, keep_negati
     return Examples(features(candidates)[keep], taken[keep], split.users[query[keep]])
 
 
-def train(rows: Array, taken: Array, keep_negatives: float, seed: int) -> State | None:
-    """None if there is too little to learn from."""
+def train(lessons: Examples, users: Array, keep_negatives: float, seed: int) -> State | None:
+    """From the examples of those for whom `users` is true. None if there is too little to learn from."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
+    rows, taken = lessons.rows[users[lessons.users]], lessons.taken[users[lessons.users]]
     positives = int(taken.sum())
     if min(positives, len(taken) - positives) < FEWEST_POSITIVES:
         return None

@@ -19,6 +19,7 @@ from analytics.errors import NotPossible
 from analytics.features import item_names
 from analytics.recommend import trials
 from analytics.recommend.item2vec import Training
+from analytics.recommend.learning import learn
 from analytics.recommend.log import Log, Queries, Split
 from analytics.recommend.reasons import reasons
 from analytics.recommend.sources import Candidates, Shop, Sources
@@ -71,9 +72,7 @@ def _fit(data: Dataset, log: Log, settings: Recommend) -> State:
         some = log if drawn >= 1 else log.where((data.lots < np.uint64(drawn * 2**64))[log.user])
         shop = shop_of(data, repeats, 10, today=False)
         embed = partial(tuned.fit, seed=data.seed)
-        state["ranker"], state["validation"] = trials.learn(
-            some if len(some) else log, shop, embed, data.seed, data.jobs
-        )
+        state["ranker"], state["validation"] = learn(some if len(some) else log, shop, embed, data.seed, data.jobs)
         state["model"] = _winner(state, settings.model)
     vectors = tuned.fit(log, data.seed)
     known = np.flatnonzero(vectors.known)
@@ -226,5 +225,5 @@ def backtest(data: Dataset, settings: Recommend) -> list[Comparison]:
     used, offered = predictions(data, split, settings.updated({"repeats": repeats}))
     # Where `auto` fell back on a baseline, the question is still whether the ranker would have done better.
     judged = "ranker" if settings.model == "auto" and "ranker" in offered else used
-    result = trials.judge(split, offered, judged, trials.task_name(log), how, data.items.height)
+    result = trials.judge([(split, offered)], judged, trials.task_name(log), how, data.items.height)
     return [result | {"used": used, "repeats": repeats}]

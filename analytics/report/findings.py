@@ -72,7 +72,7 @@ def _segment(story: Story) -> Iterator[tuple[str, str]]:
     if revenue > 0:
         yield f"“{lead['name']}”", f" are {share} of users and bring {percent(lead['revenue'] / revenue)} of revenue."
     else:
-        yield f"“{lead['name']}”", f" is the largest of {len(segments)} segments, with {share} of users."
+        yield f"“{lead['name']}”", f" has {share} of users; none of the {len(segments)} segments has more."
 
 
 def _ahead(story: Story) -> Iterator[tuple[str, str]]:

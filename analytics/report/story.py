@@ -6,6 +6,7 @@ from typing import Any
 
 from analytics.analyses import PREDICTORS
 from analytics.db.store import Store
+from analytics.enrich.addresses import is_address
 from analytics.errors import AnalyticsError
 
 Figures = dict[str, Any]
@@ -54,7 +55,13 @@ class Story:
 
     @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(warning for run in self.runs.values() for warning in run["warnings"]))
+        newest = max(run["finished_at"] for run in self.runs.values())
+        stale = [
+            f"The {name} figures are older than the rest: they are from {run['finished_at']:%Y-%m-%d}."
+            for name, run in self.runs.items()
+            if (newest - run["finished_at"]).days >= 1
+        ]
+        return [*dict.fromkeys(warning for run in self.runs.values() for warning in run["warnings"]), *stale]
 
 
 def _slipping(store: Store) -> list[Figures]:
@@ -73,4 +80,5 @@ def masked(user_id: object) -> str:
     text = bytes(user_id).hex() if isinstance(user_id, bytes | memoryview) else str(user_id)
     if "@" in text:
         return f"{text[0]}•••@•••"
-    return f"{text[:2]}•••" if re.fullmatch(r"\+[\d ()-]{7,}|(\d+\.){3}\d+|[\da-f]*(:[\da-f]*){2,}", text) else text
+    phone = r"(\+|0[1-9])[\d\s().-]{7,18}|\(?\d{2,4}\)?([\s.-]\d{2,4}){2,4}"
+    return f"{text[:2]}•••" if re.fullmatch(phone, text) or (re.search(r"[.:]", text) and is_address(text)) else text

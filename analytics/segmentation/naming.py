@@ -71,9 +71,9 @@ def _trait(feature: str, column: Array, members: Array) -> Trait | None:
     present = ~np.isnan(column)
     if not (present & members).any():
         return None
-    everyone, typical = column[present], float(np.quantile(column[present & members], 0.5, method="nearest"))
+    everyone, typical = column[present], float(np.median(column[present & members]))
     rank = ((everyone < typical).mean() + (everyone <= typical).mean()) / 2
-    overall = float(np.quantile(everyone, 0.5, method="nearest"))
+    overall = float(np.median(everyone))
     return Trait(feature, typical, overall, float(rank) - 0.5, float((column[present & members] == typical).mean()))
 
 

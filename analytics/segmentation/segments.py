@@ -93,6 +93,14 @@ def suits(state: State, data: Dataset, settings: Segment) -> bool:
     return same_features and len(state.get("leaves", [None])) > 0
 
 
+def holds(state: State, data: Dataset) -> bool:
+    return not _drifted(state, _survey(state, data))
+
+
+def _drifted(state: State, now: State) -> bool:
+    return bool(now["spread"] > DRIFTED * state["spread"] + 1e-9)
+
+
 def forget(state: State, ids: set[str]) -> State:
     if "leaves" not in state:
         return state
@@ -151,6 +159,8 @@ def summarise(state: State, tallies: Frames) -> Summary:
     for number, name, described in zip(state["ids"].tolist(), state["names"], state["now"]["described"], strict=True):
         own = members.filter(segment_id=number)
         totals = {"size": own["len"].sum(), "revenue": round(float(own["spend"].sum()), 2)}
+        if not totals["size"]:
+            described = described | {"description": "No users now.", "traits": []}
         segments.append({"id": number} | described | {"name": name} | totals)
     segments.sort(key=lambda segment: segment["id"])
     moves = (
@@ -181,7 +191,7 @@ def summarise(state: State, tallies: Frames) -> Summary:
             f" Divisive coefficient: {tree['divisive_coefficient']:.3f}." if "divisive_coefficient" in tree else ""
         )
         summary.notes.append(f"The tree was built on {tree['built_on']}.{coefficient}")
-    if state["now"]["spread"] > DRIFTED * state["spread"] + 1e-9:
+    if _drifted(state, state["now"]):
         summary.warnings.append(
             "The users have drifted away from these segments. Fit new ones with: userlore segment --refit"
         )

@@ -32,7 +32,10 @@ class Space:
     def find(self, ids: Iterable[Any]) -> pl.Series:
         """The row of each id among the users, however its type is spelt; null if there is none."""
         typed = pl.Series([each.hex() if isinstance(each, bytes) else str(each) for each in ids], dtype=pl.String)
-        return rows_of(typed, id_text(self.data.users["id"]))
+        known = id_text(self.data.users["id"])
+        plain = typed.str.to_lowercase().str.replace(r"^0x|\.0+$", "")
+        rows = [rows_of(spelling, known) for spelling in (typed, plain, plain.str.replace_all(r"(.)-", "$1"))]
+        return pl.select(pl.coalesce(rows)).to_series()
 
     def row(self, user: int) -> Array:
         row: Array = self.raw[[user]].toarray()[0] if sparse.issparse(self.raw) else self.raw[user]
@@ -94,7 +97,7 @@ def similar_like(data: Dataset, settings: Similar, profile: Mapping[str, float])
             kind = "item that anyone has bought" if "items" in space.state else "feature"
             raise AnalyticsError(f"'{name}' is no {kind}. {suggest(str(name), space.labels)}")
         signed = "features" in space.state and space.labels[column] in space.state["features"]["own"]
-        if not isinstance(value, int | float) or not isfinite(value) or (value < 0 and not signed):
+        if not isinstance(value, int | float | np.number) or not isfinite(value) or (value < 0 and not signed):
             raise AnalyticsError(
                 f"The value of '{name}' must be a number{'' if signed else ' of 0 or more'}, not {value!r}."
             )
