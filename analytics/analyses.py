@@ -71,7 +71,12 @@ ANALYSES = {
         fits_with="sklearn.cluster",
     ),
     "similar": Analysis(
-        "similarity.similar", ("similar_users",), numbers=True, events=True, lists=True, fits_with="scipy.sparse.linalg"
+        "similarity.similar",
+        ("similar_users",),
+        numbers=True,
+        events=True,
+        lists=True,
+        fits_with="analytics.similarity.similar",
     ),
     "recommend": Analysis(
         "recommend.recommender",

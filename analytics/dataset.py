@@ -1,6 +1,6 @@
 """What analyses take and what they give."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -97,6 +97,16 @@ class Dataset:
     def lots(self) -> Array:
         """A random number for each user that depends only on their id and the seed."""
         return self.users["id"].hash(self.seed).to_numpy()
+
+    @cached_property
+    def _computed(self) -> dict[Hashable, Any]:
+        return {}
+
+    def once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        """Something that several steps derive from this same data."""
+        if key not in self._computed:
+            self._computed[key] = compute()
+        return self._computed[key]
 
     def before(self, moment: datetime) -> "Dataset":
         return replace(self, events=self.events.filter(pl.col("occurred_at") < moment), as_of=moment)

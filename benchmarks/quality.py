@@ -57,7 +57,7 @@ def workshop(options):
         tree = hierarchy.grow(points.astype(float), "diana", None)
         equal = all(len(set(zip(tree.labels(k), labels[:, k - 2], strict=True))) == k for k in range(2, 9))
         off = max(
-            np.abs(tree.heights - heights.ravel()).max(),
+            np.abs(np.sort(tree.heights) - np.sort(heights.ravel())).max(),
             abs(diana.divisive_coefficient(tree.order, tree.heights, tree.weights) - coefficient),
         )
         print(

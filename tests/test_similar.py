@@ -52,6 +52,16 @@ def test_either_solver_spans_what_numpy_does(monkeypatch, shape, solved_whole):
     assert directions @ directions.T == pytest.approx(rows[:12].T @ rows[:12], abs=1e-6)
 
 
+def test_the_solver_for_many_users_agrees_too_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr(svd, "SOLVED_WHOLE", 0)
+    monkeypatch.setattr(svd, "SPLIT_FROM", 0)
+    matrix = sparse.random_array((301, 90), density=0.1, rng=0, format="csr")
+    rows = np.linalg.svd(matrix.toarray())[2][:12]
+    (_, one), (_, two) = (svd.truncated_svd(matrix, 12, seed=0, jobs=jobs) for jobs in (1, 2))
+    assert (one == two).all()
+    assert one @ one.T == pytest.approx(rows.T @ rows, abs=1e-3)
+
+
 @pytest.mark.parametrize("structure", [0, 2])
 def test_the_index_finds_the_true_neighbours_with_or_without_structure(monkeypatch, structure):
     monkeypatch.setattr(neighbours, "EXACT_UP_TO", 100)

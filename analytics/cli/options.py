@@ -1,5 +1,6 @@
 """The options that commands share, and those that come from a settings class."""
 
+import atexit
 import gc
 from collections.abc import Callable
 from types import NoneType
@@ -25,6 +26,7 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(200_000)  # Imports make many objects and no garbage; collecting costs a tenth of start-up.
+        atexit.register(gc.freeze)  # Nor is there any point in collecting on the way out.
         try:
             return super().invoke(ctx)
         except AnalyticsError as error:

@@ -107,6 +107,12 @@ class Database(ABC):
     def table_options(self, key_kinds: Sequence[str]) -> str:
         return ""
 
+    def replace_rows(self, table: str, staging: str, columns: Sequence[str], key: Sequence[str]) -> None:
+        """Make the table hold the rows of `staging`. Call within a transaction."""
+        listed = ", ".join(map(self.quote, columns))
+        self.execute(f"delete from {table}")
+        self.execute(f"insert into {table} ({listed}) select {listed} from {staging}")
+
     def replace_view(self, name: str, select: str) -> None:
         self.execute(f"create or replace view {name} as {select}")
 

@@ -76,6 +76,19 @@ class PostgreSQL(Database):
             for rows in frame.iter_slices(100_000):
                 copy.write(rows.write_csv(include_header=False))
 
+    def replace_rows(self, table: str, staging: str, columns: Sequence[str], key: Sequence[str]) -> None:
+        # Rows that have not changed stay. Rewriting one is slow here, and leaves a dead copy to be vacuumed.
+        listed = ", ".join(map(self.quote, columns))
+        same_key = " and ".join(f"t.{name} = s.{name}" for name in map(self.quote, key))
+        old, new = (", ".join(f"{side}.{self.quote(name)}" for name in columns) for side in ("t", "s"))
+        same_row = f"{same_key} and ({old}) is not distinct from ({new})"
+        # A plan made for a table that was empty a moment ago could compare every row with every other.
+        self.execute("set local enable_nestloop = off; set local jit = off; set local work_mem = '128MB'")
+        self.execute(f"analyze {staging} ({', '.join(map(self.quote, key))})")
+        self.execute(f"delete from {table} t where not exists (select 1 from {staging} s where {same_row})")
+        missing = f"not exists (select 1 from {table} t where {same_key})"
+        self.execute(f"insert into {table} ({listed}) select {listed} from {staging} s where {missing}")
+
     def literal(self, value: Any) -> str:
         return psycopg.sql.Literal(value).as_string(self.driver)
 

@@ -61,9 +61,7 @@ def _swap(store: Store, result: Result, source: str, staging: dict[str, str], ow
     if new or new_view or not owned:
         db.resume_transaction()
     for table, filled in staging.items():
-        columns = TABLES[table].column_list(db)
-        db.execute(f"delete from {store.name(table)}")
-        db.execute(f"insert into {store.name(table)} ({columns}) select {columns} from {filled}")
+        db.replace_rows(store.name(table), filled, list(TABLES[table].columns), TABLES[table].key)
         if table in result.staged.rows and db.execute(f"select count(*) from {store.name(table)}") != [
             (result.rows[table],)
         ]:

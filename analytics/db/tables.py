@@ -20,9 +20,6 @@ class Table:
             parts.append(f"primary key ({', '.join(map(db.quote, key))})")
         return f"({', '.join(parts)}) {db.table_options([kinds[name] for name in key])}"
 
-    def column_list(self, db: Database) -> str:
-        return ", ".join(map(db.quote, self.columns))
-
 
 def _table(key: str, **columns: str) -> Table:
     return Table(tuple(key.split()), columns)

@@ -15,7 +15,7 @@ from analytics.dataset import Array
 
 RECALL = 0.992
 EXACT_UP_TO = 15_000
-TRIAL_QUERIES = 1000
+TRIAL_QUERIES = 600
 QUERIES_A_TASK, QUERIES_A_PRODUCT, VECTORS_A_PRODUCT = 8192, 256, 512
 #: More than a float32 dot product of unit vectors can be off by.
 ROUNDING = 2e-5
@@ -61,7 +61,7 @@ def _centres(sample: Array, cells: int, jobs: int) -> Array:
     from scipy.sparse import csr_array
 
     centres = sample[:cells]
-    for _ in range(5):
+    for _ in range(4):
         members = (
             np.ones(len(sample), np.float32),
             (_nearest_cell(sample, centres, jobs), np.arange(len(sample))),

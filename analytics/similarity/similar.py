@@ -3,7 +3,7 @@
 import polars as pl
 
 from analytics.backtest import Comparison
-from analytics.dataset import Dataset, Frames, Scored, State, Summary, rows_of
+from analytics.dataset import Array, Dataset, Frames, Scored, State, Summary, rows_of
 from analytics.errors import NotPossible
 from analytics.settings import Similar
 from analytics.similarity import neighbours, svd
@@ -14,9 +14,16 @@ def fit(data: Dataset, settings: Similar) -> State:
     return svd.fit_space(data, settings) | {"seed": data.seed}
 
 
+def _placed(state: State, data: Dataset) -> tuple[Array, Array]:
+    placed: tuple[Array, Array] = data.once(
+        ("places", state["fit"]), lambda: svd.place(state, svd.raw_rows(state, data))
+    )
+    return placed
+
+
 def survey(state: State, data: Dataset) -> pl.DataFrame:
     """Anyone can be anyone's neighbour, so everyone is placed before anyone is scored."""
-    placed, vectors = svd.place(state, svd.raw_rows(state, data))
+    placed, vectors = _placed(state, data)
     return pl.DataFrame([data.users["id"].gather(placed), pl.Series("vector", vectors)])
 
 
@@ -29,7 +36,7 @@ def index(state: State, surveyed: pl.DataFrame, settings: Similar, jobs: int) ->
 
 
 def score(state: State, data: Dataset, settings: Similar) -> Scored:
-    placed, vectors = svd.place(state, svd.raw_rows(state, data))
+    placed, vectors = _placed(state, data)
     ids = data.users["id"].gather(placed)
     own_rows = rows_of(ids, state["ids"]).fill_null(-1).to_numpy()
     found = neighbours.others(state["index"], vectors, own_rows, settings.count, data.jobs)

@@ -1,13 +1,15 @@
 """Placing users in the space of a truncated SVD."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from analytics import features
-from analytics.compute import one_thread
+from analytics.compute import blocks, one_thread
 from analytics.dataset import Array, Dataset, State, id_text, rows_of
 from analytics.errors import AnalyticsError, NotPossible
 from analytics.settings import Similar
@@ -15,6 +17,8 @@ from analytics.settings import Similar
 DEFAULT_RANK = 64
 #: Up to this size of the matrix's short side, solving it whole is quicker than iterating.
 SOLVED_WHOLE = 1200
+#: From this many users on, the iteration is worth spreading over cores.
+SPLIT_FROM = 20_000
 #: Beside the largest, a singular value or a vector this small is rounding error.
 NEGLIGIBLE = 1e-7
 
@@ -23,7 +27,7 @@ def fit_space(data: Dataset, settings: Similar) -> State:
     """The matrix's columns and weights, and the `projection` that takes one of its rows into the space."""
     classic = settings.weighting == "none"
     bought = data.purchases["item"].drop_nulls().unique().sort()
-    state: State = {"classic": classic}
+    state: State = {"classic": classic, "fit": uuid4().hex}
     if len(bought) > 1 and not settings.features:
         state["items"] = id_text(data.items["id"].gather(bought))
         raw = raw_rows(state, data)
@@ -45,10 +49,10 @@ def fit_space(data: Dataset, settings: Similar) -> State:
     if active.sum() < 2:
         raise NotPossible("Too little data: similar users need at least two users with some activity.")
 
-    matrix = weighted(state, raw[active])
+    matrix = weighted(state, raw if active.all() else raw[active])
     if settings.rank and settings.rank > min(raw.shape):
         raise AnalyticsError(f"--rank {settings.rank} is more than this data has. Its full rank is {min(raw.shape)}.")
-    values, directions = truncated_svd(matrix, min(settings.rank or DEFAULT_RANK, *matrix.shape), data.seed)
+    values, directions = truncated_svd(matrix, min(settings.rank or DEFAULT_RANK, *matrix.shape), data.seed, data.jobs)
     if not len(values):
         raise NotPossible("Too little data: the users are all alike.")
     return state | {"projection": directions / values if classic else directions}
@@ -57,8 +61,12 @@ def fit_space(data: Dataset, settings: Similar) -> State:
 def raw_rows(state: State, data: Dataset) -> Any:
     if "features" in state:
         return features.measure(state["features"], data)
-    columns = rows_of(data.items["id"], state["items"])
-    return features.item_matrix(data, columns, len(state["items"]), quantities=state["classic"])
+
+    def matrix() -> Any:
+        columns = rows_of(data.items["id"], state["items"])
+        return features.item_matrix(data, columns, len(state["items"]), quantities=state["classic"])
+
+    return data.once(("item matrix", state["fit"]), matrix)
 
 
 def has_activity(raw: Any) -> Array:
@@ -73,14 +81,16 @@ def weighted(state: State, raw: Any) -> Any:
     # Buying again says less each time, a rare item says more, and a big buyer counts no more than a small one.
     matrix = raw.copy()
     matrix.data = np.log1p(raw.data) * state["rarity"][raw.indices]
-    matrix.data /= np.repeat(np.sqrt((matrix * matrix).sum(axis=1)), np.diff(matrix.indptr))
+    matrix.data /= np.repeat(_lengths(matrix), np.diff(matrix.indptr))
     return matrix
 
 
-def truncated_svd(matrix: Any, rank: int, seed: int) -> tuple[Array, Array]:
-    """The largest singular values that are not zero, and their right singular vectors as columns."""
-    from scipy.sparse.linalg import svds
+def _lengths(matrix: Any) -> Array:
+    return np.asarray(np.sqrt((matrix**2).sum(axis=1)))
 
+
+def truncated_svd(matrix: Any, rank: int, seed: int, jobs: int = 1) -> tuple[Array, Array]:
+    """The largest singular values that are not zero, and their right singular vectors as columns."""
     side = min(matrix.shape)
     with one_thread():
         if side <= SOLVED_WHOLE or rank > side // 3:
@@ -90,22 +100,40 @@ def truncated_svd(matrix: Any, rank: int, seed: int) -> tuple[Array, Array]:
             values, vectors = np.sqrt(np.maximum(squares[::-1][:rank], 0)), vectors[:, ::-1][:, :rank]
             directions = vectors if tall else matrix.T @ vectors / np.where(values > 0, values, 1)
         else:
-            _, values, rows = svds(matrix, rank, tol=1e-4, rng=seed, return_singular_vectors="vh")
-            values, directions = values[::-1], rows[::-1].T
+            values, directions = _iterated_svd(matrix, rank, seed, jobs)
     real = values > values.max() * NEGLIGIBLE
     return values[real], np.ascontiguousarray(directions[:, real])
+
+
+def _iterated_svd(matrix: Any, rank: int, seed: int, jobs: int) -> tuple[Array, Array]:
+    from scipy.sparse.linalg import LinearOperator, eigsh, svds
+
+    if matrix.shape[0] < SPLIT_FROM:
+        _, values, rows = svds(matrix, rank, tol=1e-6, rng=seed, return_singular_vectors="vh")
+        return values[::-1], rows[::-1].T
+    # This is what svds does inside, less the users' vectors, and with the products on two cores.
+    halves = [matrix[rows].astype(np.float32) for rows in blocks(matrix.shape[0], matrix.shape[0] // 2 + 1)]
+    with ThreadPoolExecutor(min(jobs, 2)) as pool:
+
+        def gram(vector: Array) -> Any:
+            return sum(pool.map(lambda half: half.T @ (half @ vector), halves))
+
+        start = np.random.default_rng(seed).standard_normal(matrix.shape[1], np.float32)
+        squares, vectors = eigsh(LinearOperator((len(start),) * 2, gram, dtype=np.float32), rank, v0=start, tol=1e-4)
+    real = squares[::-1] > squares.max() * 1e-5  # Single precision's own rounding.
+    return np.sqrt(squares[::-1] * real, dtype=float), vectors[:, ::-1].astype(float)
 
 
 def place(state: State, raw: Any) -> tuple[Array, Array]:
     """Which rows have a place in the space, and their unit vectors."""
     active = np.flatnonzero(has_activity(raw))
-    matrix = weighted(state, raw[active])
+    matrix = weighted(state, raw if len(active) == raw.shape[0] else raw[active])
     with one_thread():
         vectors = matrix @ state["projection"]
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     # What lies outside the kept dimensions has no direction within them.
     smallest_gain = np.linalg.norm(state["projection"], axis=0).min()
-    placed = lengths > 10 * NEGLIGIBLE * smallest_gain * np.sqrt((matrix * matrix).sum(axis=1))
+    placed = lengths > 10 * NEGLIGIBLE * smallest_gain * _lengths(matrix)
     vectors /= np.where(placed, lengths, 1)[:, None]
     return active[placed], vectors.astype(np.float32)[placed]
 
