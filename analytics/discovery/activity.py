@@ -194,6 +194,8 @@ def item_link(survey: Survey, activity: Activity) -> Link | None:
         target = link.target.table
         if link.column is activity.owner or target in (activity.table, activity.detail):
             return 0
+        if link.column.called(v.ITEM_NAME[1]):  # A copy of the name goes stale, and two items can share it.
+            return 1
         if target.called(f".*({v.PRODUCT})") and not target.called(".*(order|line|cart|invoice)item"):
             return 4
         if target.called(v.VARIANT):

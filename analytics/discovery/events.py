@@ -208,6 +208,10 @@ def _quantity(survey: Survey, activity: Activity, item: Link | None) -> Column |
     samples, detail = survey.samples, activity.detail
     if quantity := samples.measure(detail, *v.QUANTITY):
         return quantity
+    if activity.lines and (number := samples.measure(detail, "(good|buy)?(num|number)")):
+        pairs = samples.of(activity.lines.column).to_frame("order").with_columns(number=samples.of(number))
+        if pairs.is_duplicated().any():  # A line's own number would not repeat within its order.
+            return number
     priced = item.target.table if item and not activities.has_money(detail) else detail
     if rate := samples.measure(priced, v.RATE):
         unit = "night" if "night" in rate.key else "hour" if "hour" in rate.key else "day"

@@ -49,7 +49,7 @@ def _step_up(survey: Survey, link: Link, events: Select) -> Link | None:
         return None
     for step in survey.links.parents(table):
         above = step.target.table
-        product = above.called(f".*({v.PRODUCT})|{v.VARIANT}") or above.called(f"{table.stem}type")
+        product = above.called(f".*({v.PRODUCT})(template)?|{v.VARIANT}") or above.called(f"{table.stem}type")
         if product and above is not table and survey.samples.has_values(step.column):
             return step if survey.samples.is_unique(link.target) else None
     return None
@@ -131,7 +131,7 @@ def _add_categories(survey: Survey, select: Select, key: Column) -> None:
         own = filter(None, (samples.label(table, *each) for each in (v.CATEGORY_COLUMN, v.SUBCATEGORY_COLUMN)))
         labels = [(select.ref(column), column) for column in own]
     labels = labels or _first_of_many(survey, select, table)
-    if not labels and (code := samples.first(table, "(category|genre|department)id")):
+    if not labels and (code := samples.first(table, "(category|genre|department)id") or samples.label(table, "type")):
         labels = [(select.ref(code), code)]
     for role, (expression, column) in zip(("category", "subcategory"), labels, strict=False):
         select.columns[role] = expression
@@ -150,11 +150,12 @@ def _first_of_many(survey: Survey, select: Select, table: Table) -> list[tuple[s
         if onward:
             pairs.join(onward.column, onward.target, "join")
         label = survey.samples.label(onward.target.table if onward else link.column.table, *LABEL)
-        if label:
-            pairs.columns["name"] = f"min({pairs.ref(label)})"
+        name = pairs.ref(label) if label else onward and _translated_name(survey, pairs, onward.target.table)
+        if name:
+            pairs.columns["name"] = f"min({name})"
             select.aliases["categories"] = "first_category"
             select.join_summary("categories", pairs, {"item_id": (link.target, link.column)})
-            return [("first_category.name", label)]
+            return [("first_category.name", label or (onward or link).target)]
     return []
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from analytics.db import values
 from analytics.discovery import activity as activities
-from analytics.discovery import refunds, states
+from analytics.discovery import prices, refunds, states
 from analytics.discovery import vocabulary as v
 from analytics.discovery.activity import Activity
 from analytics.discovery.catalog import Column, Table
@@ -47,7 +47,9 @@ class Money:
     def _found(self) -> str | None:
         activity, samples = self.activity, self.survey.samples
         orders, detail = activity.table, activity.detail
-        if activities.has_money(orders) or activities.has_money(detail):
+        vague = samples.measure(orders, v.ANY_TOTAL) if activity.is_sale else None
+        on_lines = activity.lines and samples.measure(detail, v.ANY_PRICE, v.LIST_PRICE, v.REDUCED_PRICE, v.ANY_TOTAL)
+        if activities.has_money(orders) or activities.has_money(detail) or vague or on_lines:
             self._keep_one_currency()
         total = samples.measure(orders, *v.ORDER_TOTAL)
         repeats = not activity.lines and self.order is not None and not samples.looks_unique(self.order)
@@ -58,7 +60,7 @@ class Money:
                 key = self.select.ref(activity.lines.target)
                 self.survey.found.order_total = (key, self._value(self.select, header), str(header))
             return self._less_returns(self._less_order_discount(own))
-        if total:
+        if total := total or vague:
             self._say(str(total), f"the order's own total{self._unit_note(total)}")
             repeated = activity.lines or (repeats and self._repeats_within_orders(total))
             value = self._net(self.select, total)
@@ -103,7 +105,9 @@ class Money:
         nearby = (column.table, self.activity.table, *(link.target.table for link in [self.activity.link] if link))
         processor = any(table.named(".*(stripe|paymentintent|processor).*") for table in nearby)
         likely = processor or survey.found.currency in v.DEAR_CURRENCIES
-        if not likely and (figures % 100).is_in([99.0, 95.0, 49.0]).sum() < len(figures) / 2:
+        listed = self.item and survey.samples.measure(self.item.target.table, *v.PRICE)
+        on_sale = survey.samples.numbers(listed) if listed and listed.kind == "integer" else None
+        if not (likely or prices.end_like_cents(figures) or (on_sale is not None and prices.end_like_cents(on_sale))):
             return False
         if all(choice.option != "money-unit" for choice in survey.found.open_choices):
             question = f"{column} holds whole numbers such as {figures[0]:.0f}. Are they cents or whole units?"
@@ -118,26 +122,31 @@ class Money:
 
     def _line_amount(self, repeats: bool) -> str | None:
         samples, detail = self.survey.samples, self.activity.detail
-        price, total = samples.measure(detail, *v.PRICE), samples.measure(detail, *v.LINE_TOTAL)
-        if not price and not total and self.activity.lines:
-            price = samples.measure(detail, v.ANY_PRICE)
+        price, total = prices.price_and_total(samples, self.activity, self.quantity)
         if total is self.quantity or (total and repeats and self._repeats_within_orders(total)):
             total = None
-        if total and price and total is not price and self._includes_tax(total, price):
+        if total and price and total is not price and prices.includes_tax(samples, total, price, self.quantity):
             total = None
         base = total or price
         if base is None or (base.called(v.RATE) and not self.quantity):
             return None
         gross, what = self._value(self.select, base), str(base)
+        reduced = None if total else prices.reduced_price(samples, base)
+        if reduced:
+            gross, what = (
+                f"coalesce(nullif({self._value(self.select, reduced)}, 0), {gross})",
+                f"{reduced} or {base.name}",
+            )
         quantity = self.survey.number(self.select, self.quantity) if self.quantity else "1"
-        if self.quantity and not total:
+        if self.quantity and not (total and price):
             readings = {"each": f"{gross} * {quantity}", "line": gross}
             several = (self._figures(self.quantity) != 1).any() and not base.called(".*(unit|each).*")
-            if not several or self._borne_out(readings) != "line":
-                gross, what = readings["each"], f"{base} × {self.quantity.name}"
+            proven = self._borne_out(readings) if several else None
+            if proven == "each" or not (proven or total):
+                gross, what, total = readings["each"], f"{what} × {self.quantity.name}", None
         why = ("the line's own total" if total else "the price paid") + self._unit_note(base)
         discount = samples.measure(detail, *v.DISCOUNT)
-        if not discount or (total and not self._is_before_discount(total, price, discount)):
+        if not discount or reduced or (total and not self._is_before_discount(total, price, discount)):
             self._say(what, why)
             return gross
         off = f"coalesce({self.survey.number(self.select, discount)}, 0)"
@@ -154,21 +163,7 @@ class Money:
         return readings[kind]
 
     def _figures(self, column: Column | None) -> pl.Series:
-        if column is None:
-            return pl.Series([1.0])
-        sample = self.survey.samples.of(column)
-        sample = sample.str.strip_suffix("%") if sample.dtype == pl.String else sample
-        return values.numbers(sample, str(column)).fill_null(0)
-
-    def _includes_tax(self, total: Column, price: Column) -> bool:
-        tax = self.survey.samples.measure(total.table, *v.TAX)
-        if tax is None:
-            return False
-        excess = self._figures(total) - self._figures(price) * self._figures(self.quantity)
-        if discount := self.survey.samples.measure(total.table, *v.DISCOUNT):
-            excess += self._figures(discount)
-        taxed = self._figures(tax) != 0
-        return taxed.any() and ((excess - self._figures(tax)).abs() < 0.011).filter(taxed).sum() > taxed.sum() / 2
+        return prices.figures(self.survey.samples, column)
 
     def _is_before_discount(self, total: Column, price: Column | None, discount: Column) -> bool:
         if price is None or price is total:
@@ -187,7 +182,7 @@ class Money:
             sizes = values.numbers(pl.Series(survey.samples.distinct(discount, 1000)), str(discount)).abs()
         given = sizes.filter(sizes > 0)
         percent_signs = survey.samples.spellings(discount).str.ends_with("%").any()
-        if percent_signs or discount.called(".*(percent|percentage|pct|rate)"):
+        if percent_signs or discount.called(".*(percent|percentage|pct|rate)(off)?"):
             return "fraction" if len(given) and (given < 1).all() and not percent_signs else "percent"
         named_amount = discount.called(f".*(amount|value|total|{v.MINOR}).*")
         off = "per-unit" if discount.called(".*unit.*") else "amount"
@@ -379,7 +374,7 @@ class Money:
             if link.target.table.called(f".*({v.PRODUCT})")
         )
         for link in (self.item, *above):
-            price = samples.measure(link.target.table, *v.PRICE[:3], f"(list|retail|base)price{v.UNIT}")
+            price = samples.measure(link.target.table, *v.PRICE[:3], v.LIST_PRICE)
             usable = price and (self.quantity or not price.called(v.RATE))
             if price and usable and samples.is_unique(link.target) and samples.is_unique(self.item.target):
                 break

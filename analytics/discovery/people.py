@@ -82,6 +82,7 @@ def find_people(survey: Survey) -> People:
     best = max(found, key=lambda each: (each.standing, each.score, survey.samples.size(each.table)))
     if best.standing < 2:  # Without sales to go by, the name counts for more than a log does.
         best = max(found, key=lambda each: (each.score + 2.5 * each.standing, survey.samples.size(each.table)))
+    best = next((each for each in found if _serves(survey, best, each)), best)
     why = "its name" if best.score > 3 else "its columns"
     why += f", and {best.activities[0].table} points to it" if best.activities else ""
     if decoys := [str(table) for table in survey.tables if table.called(v.STAFF) and table.named(*v.FIRST_NAME)]:
@@ -106,14 +107,20 @@ def _is_log(survey: Survey, key: Column) -> bool:
     return key.key != "id" and happenings and not survey.samples.looks_unique(key)
 
 
+def _serves(survey: Survey, logins: People, buyers: People) -> bool:
+    """The few logins beside the customer on each sale are whoever rang it up."""
+    same_sales = logins.standing == buyers.standing == 3 and logins.activities[0].table is buyers.activities[0].table
+    few = 5 * survey.samples.size(logins.table) <= survey.samples.size(buyers.table)
+    named = logins.table.called(f".*({v.USER})") and buyers.table.called(f".*({v.PERSON}|{v.LOOSE_PERSON})")
+    return same_sales and few and named
+
+
 def _is_rival(survey: Survey, best: People, other: People) -> bool:
     links = survey.links.between(best.table, other.table) + survey.links.between(other.table, best.table)
     if any(survey.samples.looks_unique(link.column) for link in links):
         return False  # One row each: the same people.
-    same_sales = best.standing == other.standing == 3 and best.activities[0].table is other.activities[0].table
-    few = 5 * survey.samples.size(other.table) <= survey.samples.size(best.table)
-    if same_sales and few and other.table.called(f".*({v.USER})"):
-        return False  # The few logins beside the customer on each sale are whoever rang it up.
+    if _serves(survey, other, best):
+        return False
     if other.standing == best.standing:
         return best.score - other.score < 2 or (best.standing == 3 and other.score >= WELL_NAMED)
     return other.score >= WELL_NAMED and other.score - best.score >= 3

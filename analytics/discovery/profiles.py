@@ -1,6 +1,7 @@
 """The users query: who is left out, and what is known of the rest."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -137,7 +138,7 @@ def _country(survey: Survey, select: Select, table: Table, path: list[tuple[Colu
 def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> None:
     table, samples = people.table, survey.samples
     reasons = survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.NOT_A_CUSTOMER}")
-    for pattern, unwanted in ((v.ROLE[0], v.STAFF_ROLE), ("status|state", "deleted|removed|erased")):
+    for pattern, unwanted in ((v.ROLE[0], v.STAFF_ROLE), ("(account|user)?(status|state)", "deleted|removed|erased")):
         for column in table.named(pattern):
             if column.kind == "text" and not survey.links.of(column):
                 seen = samples.filled(column).unique() if samples.whole(table) else samples.distinct(column, 50)
@@ -145,17 +146,34 @@ def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> 
                 if out and len(out) < len(seen):
                     reasons.append(f"{column.name} {' or '.join(out)}")
                     select.where(survey.sql.outside(select.ref(column), out), f"with {reasons[-1]}")
-    for link in survey.links.parents(table):
-        if link.column.called("role(id)?") and (label := samples.label(link.target.table, "name|slug|title|code")):
-            roles = zip(samples.of(link.target), samples.of(label), strict=True)
-            if staff := [key for key, name in roles if names.matches(v.STAFF_ROLE, names.squashed(name or ""))]:
-                reasons.append(f"a staff role in {link.column.name}")
-                select.where(survey.sql.outside(select.ref(link.column), staff), f"with {reasons[-1]}")
+    for role, staff in _staff_roles(survey, table):
+        reasons.append(f"a staff role in {role.name}")
+        select.where(survey.sql.outside(select.ref(role), staff), f"with {reasons[-1]}")
+    for link in survey.links.children(table, f".*({v.PERSON})(has)?role|role({v.PERSON})"):
+        for role, staff in _staff_roles(survey, link.column.table) if not link.column.called(".*by.*") else []:
+            holders = Select.of(survey.sql, role.table)
+            holder = survey.sql.comparable(holders.ref(link.column), link.column, link.target)
+            holders.where(f"{holder} is not null and {survey.sql.among(holders.ref(role), staff)}", "")
+            ours = survey.sql.comparable(select.ref(link.target), link.target, link.column)
+            reasons.append(f"a staff role in {role.table}")
+            select.where(f"{ours} not in ({holders.text({'id': holder})})", f"with {reasons[-1]}")
     if people.activities and (shared := _shared_accounts(survey, people)):
         reasons.append("the name of a shared guest account")
         select.where(f"{select.ref(people.key)} not in {survey.sql.listed(shared)}", "as shared guest accounts")
     if reasons:
         survey.guess("users", f"Users with {' or '.join(reasons)} are left out", "they are gone, or no customers")
+
+
+def _staff_roles(survey: Survey, table: Table) -> Iterator[tuple[Column, list[object]]]:
+    """Each column that points to a table of roles, with the ids of those that staff have."""
+    samples = survey.samples
+    for link in survey.links.parents(table):
+        if link.column.called("role(id)?") and (
+            label := samples.label(link.target.table, "(role)?name|slug|title|code")
+        ):
+            roles = zip(samples.of(link.target), samples.of(label), strict=True)
+            if staff := [key for key, name in roles if names.matches(v.STAFF_ROLE, names.squashed(name or ""))]:
+                yield link.column, staff
 
 
 def _shared_accounts(survey: Survey, people: People) -> list[object]:

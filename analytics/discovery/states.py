@@ -55,6 +55,8 @@ def _verdicts(states: list[Any], of_payments: bool) -> dict[Any, bool | None]:
     def verdict(key: str) -> bool | None:
         if names.matches(WAITING, key):
             return not prepaid
+        if key == "sent" and "sale" in keys.values():  # What was sent is a quotation.
+            return False
         return True if names.matches(SOLD, key) else False if names.matches(UNSOLD, key) else None
 
     return {state: verdict(key) for state, key in keys.items()}
@@ -129,7 +131,7 @@ def state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
 
 def _credit_states(survey: Survey, state: Column) -> dict[str, bool]:
     """A refund that is a negative row of its own must count, or the sale that it undoes would stand."""
-    money = survey.samples.measure(state.table, *v.QUANTITY, *v.ORDER_TOTAL, *v.LINE_TOTAL)
+    money = survey.samples.measure(state.table, *v.QUANTITY[:3], *v.ORDER_TOTAL, *v.LINE_TOTAL)
     figures = survey.samples.numbers(money) if money else None
     if figures is None:
         return {}
@@ -142,6 +144,8 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
     """Leave out carts and cancellations. Gives the states that the orders can be in."""
     states: list[Any] = []
     main = state_column(survey, orders, *v.STATE, *v.PAYMENT_STATE)
+    if main and main.called("invoice.+") and orders.called(".*order"):  # How far it is billed says less.
+        main = state_column(survey, orders, "(order)?status", v.STATE[1]) or main
     if main:
         source, expression = labelled(survey, select, main, "name|label|title|.*status.*|state|code|description")
         of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE[0])
@@ -150,7 +154,10 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
             credits |= {each: True for each in survey.samples.filled(main).unique() if str(each).lower() == "returned"}
         states = count_states(survey, select, str(main), source, expression, credits, of_payments)
     else:
-        for flag in filter(survey.is_flag_or_date, orders.named(v.WENT_THROUGH)):
+        if delivery := state_column(survey, orders, v.DELIVERY_STATE):
+            drop_unsold(survey, select, delivery, of_payments=False)
+        paid_on = orders.named("paid(at|on|date)|datepaid") if orders.called(".*order") else []
+        for flag in filter(survey.is_flag_or_date, orders.named(v.WENT_THROUGH) or paid_on):
             if survey.samples.has_values(flag):
                 select.where(survey.flag_tests(select, flag)[0], f"without {flag} set")
                 survey.guess("events", f"Rows of {orders} without {flag.name} set are left out", "they are no sales")

@@ -62,18 +62,23 @@ NOT_A_MEASURE = {
 BOOKKEEPING = r"failed(login)?attempt(count)?|unnamed\d*|row(num)?"
 
 # Rows that do not count
-DELETED = f"(is|date)?(soft)?(deleted|delete|discarded|removed|erased|anonymi[sz]ed){WHEN}(flag)?"
+DELETED = f"(is|date)?(soft)?(deleted|delete|deletion|discarded|removed|erased|anonymi[sz]ed){WHEN}(flag)?"
+DELETED += "|isdel|delflag"
 NOT_A_CUSTOMER = (
-    "(is)?(staff|admin|administrator|superuser|superadmin|employee|bot|robot|system|internal|test(user|account)?)"
+    "(is)?(staff|admin|administrator|superuser|superadmin|employee|bot|robot|system|internal"
+    "|test(user|account|customer)?)"
 )
-ROLE = ("role|(user|account)(role|type)|type|kind",)
+ROLE = ("(u|user|account)?(role|type)(name|as)?|kind",)
 STAFF_ROLE = (
-    "(role)?(super|site|sys)?(admin|administrator|staff|employee|moderator|support|bot|system|superuser"
-    "|manager|cashier|driver|courier|instructor|teacher)(user)?"
+    "(role)?(super|site|sys)?(adm|admin|administrator|staff|employee|moderator|support|bot|system|superuser"
+    "|manager|cashier|driver|courier|instructor|teacher|test|internal)(user)?"
 )
 GUEST = r"(guest|anonymous|anon|walkin|cash)(customer|user|checkout|sale|account)?"
 GUEST_IDS = ("", "0", "0.0", "-1", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "na")
-CALLED_OFF = f"(is|date)?(cancell?ed|voided|void|test|draft|refunded){WHEN}|is(cart|basket|quote|sandbox)|testmode"
+CALLED_OFF = (
+    f"(is|date)?(cancell?ed|cancel|cancell?ation|voided|void|test|draft|refunded){WHEN}"
+    "|is(cart|basket|quote|sandbox)|testmode"
+)
 WENT_THROUGH = "(is)?(paid|completed?|ordered|placed|valid|checkedout|success|successful)"
 COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tmp|temp|backup|bak|archive|copy)\d*"
 
@@ -127,7 +132,9 @@ SEQUENCE = ("ordernumber|ordersequence|sequence|seq|step|position",)
 STATE = (
     "(order|invoice|booking|sale|transaction)?status(code|name)?",
     "(order|current|aasm|workflow)?state|estado|statut",
+    "(current|latest|last|workflow)(order)?status|(order)?stage",
 )
+DELIVERY_STATE = "(delivery|shipping|shipment|fulfill?ment)(status|state)"
 PAYMENT_STATE = ("(payment|financial)(status|state)",)
 EVENT_TYPE = ("(event|action|activity|interaction|behaviou?r|transaction|txn)(type|name)?|type|kind",)
 BUYING = r".*(purchase|purchased|buy|bought|transaction|sale|paid|payment|ordercompleted|orderplaced)|order"
@@ -146,34 +153,47 @@ QUANTITY = (
     "(quantity|qty)(ordered|sold|purchased)?|(order|ordered|product|item|sale)(quantity|qty)",
     "unit(sold)?|count|cantidad|quantite|quantidade|menge|playcount|play|numitem",
     "(num|numberof|noof)(ticket|seat)|(ticket|seat)(count|quantity|qty|booked)",
+    "(num|number|numberof|noof|total)(item|unit|piece|copy)|(item|unit|product)count|qnty|qte|piece|pc",
+    "(?!.*(return|refund|cancel|ship|deliver|pick|fulfil|stock|avail|hand|remain|min|max|per|discount|free|id$))"
+    "(.*(quantity|qty)|(quantity|qty)(?!.*(price|unit|type)).*)",
 )
 #: A price for a stretch of time, which says nothing without the length of it.
 RATE = f"((night|hour)(ly)?|day|daily)(rate|price){UNIT}|(price|rate)per(night|day|hour){UNIT}"
 PRICE = (
     f"(net|sale|selling|sold|paid|purchase|final)(unit)?price{UNIT}|(unit)?price(net|paid|excltax|at.*){UNIT}",
-    f"(unit|item|ticket|seat)price{UNIT}|price(each|unit|per(unit|item|ticket|seat)){UNIT}|unitamount{UNIT}|{RATE}",
+    f"(unit|item|ticket|seat)price{UNIT}|price(each|unit|per(unit|item|ticket|seat)){UNIT}|unit(amount|value){UNIT}|{RATE}",
     f"(product)?price{UNIT}|(precio|preco|prix)(unitario|unitaire)?|(einzel)?preis",
     f"unitcost{UNIT}|rate",
 )
 #: For a line with no better name for what was paid.
 ANY_PRICE = "(?!.*(cost|total|tax|vat|discount|shipping|list|compare|type|id$)).*price.*|soldfor"
+LIST_PRICE = f"(list|retail|base|regular)price{UNIT}"
+REDUCED_PRICE = f"(discount(ed)?|offer|special|promo)(unit)?price{UNIT}|(unit)?priceafterdiscount{UNIT}"
 LINE_TOTAL = (
     f"(line)?net(amount|total|revenue|sale|value){UNIT}|totalnet{UNIT}|final(amount|total){UNIT}",
-    f"(line|row|item|extended|ext)(total|amount|price|subtotal){UNIT}|subtotal{UNIT}",
+    f"(line|row|item|extended|ext)(total|amount|price|subtotal){UNIT}|(price)?subtotal{UNIT}",
     f"(total|sale|purchase|transaction)(price|amount|sale|value|cost|spent){UNIT}|(total|amount|revenue|sale){UNIT}",
+    f"(amount|value)sold{UNIT}",
 )
 ORDER_TOTAL = (
     f"(final|payable)(amount|total){UNIT}|(amount|total)(payable|afterdiscount){UNIT}",
     f"(order|invoice|grand)?total(price|amount|paid|due|cost|value|sum|spent)?{UNIT}|amounttotal{UNIT}",
     f"(order|invoice|payment|transaction|purchase|sale|net|paid|final|booking)?(amount|revenue){UNIT}"
     f"|(order|payment|transaction|purchase)value{UNIT}|amountpaid{UNIT}",
-    f"(gross|donation|contribution|charged?|billed|fare)(amount|total){UNIT}"
+    f"(gross|donation|contribution|charged?|bill|billed|billing|cart|checkout|fare)(amount|total){UNIT}"
     f"|amount(charged|billed|gross|received|captured|due){UNIT}",
     f"(subtotal|fare|fee|cost|sale|spend|spent|dollar|importe|montant|betrag|valor){UNIT}|{MINOR}",
 )
-SUBTOTAL = (f"(subtotal|itemtotal|totalproduct|netamount){UNIT}",)
+_SUM = "total|amount|sum|value|price|revenue"
+_WHOSE = "order|line|item|row|product|invoice|sale|purchase|booking"
+_WHICH = "final|net|gross|grand|paid|bill|(incl?|excl?|ex|with|without|before|after)(tax|vat)"
+#: Any name made only of such words, for a sale that has no better one. In a log, a value need not be money.
+ANY_TOTAL = f"({_SUM}|{_WHOSE}|{_WHICH})*({_SUM}|total(charge|payment))({_WHICH})*{UNIT}"
+SUBTOTAL = (f"(subtotal|itemtotal|totalproduct|netamount|amountuntaxed){UNIT}",)
 DISCOUNT = (
     f"(line|item|unit|unitprice|total|coupon|promo|promotion|voucher)?discount(percent|percentage|pct|rate|total|perunit)?{UNIT}",
+    f"discount(applied|given){UNIT}|applieddiscount{UNIT}|(percent|percentage|pct|amount)off{UNIT}",
+    "disc(percent|pct|rate|amount)",
 )
 REFUNDED = (f"(amountrefunded|refund(ed)?amount|totalrefund(ed)?|refund(ed)?total){UNIT}|refund(ed)?{MINOR}",)
 RETURNED = "(returned|return|refunded)(quantity|qty)|(quantity|qty)(returned|refunded)"
