@@ -144,7 +144,8 @@ def _rated(survey: Survey, activity: Activity, insist: bool = False) -> Activity
 
 def complete(survey: Survey, activity: Activity) -> Activity:
     """Find its lines, and score it."""
-    table, named = activity.table, name_score(activity.table)
+    table = activity.table
+    named = v.SALE if table.called(v.MAYBE_SALES) else name_score(table)
     if named >= v.SALE or (named == 1 and not has_items(table)):
         activity.lines = _lines(survey, table) or _lines_in_cart(survey, table)
     paid = has_money(activity.detail) and (has_times(table) or has_items(activity.detail))
@@ -163,7 +164,8 @@ def complete(survey: Survey, activity: Activity) -> Activity:
 
 def _lines(survey: Survey, orders: Table) -> Link | None:
     def score(table: Table) -> int:
-        if table.called(v.NOT_LINES) or (name_score(table) >= 9 and not table.called(v.LINES)):
+        rest = table.stem.removeprefix(orders.stem) if orders.called(v.MAYBE_SALES) else table.stem
+        if names.matches(v.NOT_LINES, rest) or (name_score(table) >= 9 and not table.called(v.LINES)):
             return 0
         priced = bool(table.named(*v.QUANTITY)) + has_money(table)
         return 2 * table.called(v.LINES) + 2 * has_items(table) + priced - table.handicap + orders.handicap

@@ -179,12 +179,26 @@ def find_activity(survey: Survey, people: People) -> Activity | None:
     if survey.choices.events:
         return _chosen_activity(survey, people, survey.choices.events)
     if not people.activities:
-        return None
+        return _doubtful_sales(survey, people)
     best = people.activities[0]
     if best.is_sale and (others := activities.rivals(best, people.activities, survey)):
         tables = " or ".join(str(each.table) for each in (best, *others[:5]))
         survey.ask("events", f"Which table holds the sales: {tables}?", str(best.table), shlex.quote(str(best.table)))
     return best
+
+
+def _doubtful_sales(survey: Survey, people: People) -> Activity | None:
+    for table in survey.tables:
+        found = (
+            table.called(v.MAYBE_SALES)
+            and survey.samples.size(table)
+            and activities.attach(survey, table, people.table)
+        )
+        if found and not found.owner.unique and activities.complete(survey, found).lines:
+            question = f"No orders were found. Does {table} hold the sales?"
+            survey.ask("events", question, str(table), f"{shlex.quote(str(table))} (or none)")
+            return found
+    return None
 
 
 def _chosen_activity(survey: Survey, people: People, name: str) -> Activity | None:

@@ -95,6 +95,8 @@ ACTIVITY = (
     (r".*(post|comment|log|history|message|answer|usage|appointment|attendance)", 2),
 )
 SALE = 6
+#: Seldom sales, but a shop with no other table may keep them here.
+MAYBE_SALES = r".*(cart|basket|purchaseorder)"
 HOUSEKEEPING = (
     r".*(session|token|password|notification|address|audit|role|permission|setting|preference|profile|meta"
     r"|identity|credential|device|migration|job|method|card|cart|basket|wishlist|quote|coupon|adminlog"

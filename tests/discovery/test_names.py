@@ -123,3 +123,10 @@ def test_an_item_is_found_by_its_key_and_its_categories_may_be_translated(databa
     """
     proposal = check(database, PEOPLE + ORDERS + text, revenue=5, categories=["Drinks"])
     assert "p.id" in proposal.queries["items"]
+
+
+@pytest.mark.parametrize("name", ["cart", "basket", "purchase_order"])
+@pytest.mark.parametrize("chosen", [False, True])
+def test_sales_that_are_kept_only_as_carts_are_asked_about(sqlite, name, chosen):
+    text = PEOPLE + PRODUCTS + (ORDERS + LINES).replace("order", name)
+    check(sqlite, text, [] if chosen else ["events"], {"events": f"{name}s"} if chosen else {}, revenue=29)
