@@ -17,6 +17,8 @@ from benchmarks import inputs
 from benchmarks.measure import Timing, ours, peer, process, row, timed
 
 SCRIPTS = Path(__file__).parent.parent / "scripts"
+#: `run` includes the neighbour index, which grows with the users. The other has none.
+CLUSTERED = ("run", "segment")
 
 
 def nightly(*arguments):
@@ -209,10 +211,7 @@ def cluster(options):
                 index="user_id",
             )
             database.configure(users="select * from users", events="select * from events")
-            timing = ours("run", "--cluster", workers.scheduler_address, "--json")
-            done = ", ".join(json.loads(timing.output)["results"])
-            print(
-                f"{users:,} users, {len(user):,} events: {timing}, {timing.seconds / users * 1e6:.0f} µs a "
-                f"user ({done})",
-                flush=True,
-            )
+            for command in CLUSTERED:
+                timing = ours(command, "--cluster", workers.scheduler_address, "--refit")
+                cost = f"{timing.seconds / users * 1e6:.0f} µs a user"
+                print(f"{command}, {users:,} users, {len(user):,} events: {timing}, {cost}", flush=True)
