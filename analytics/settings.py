@@ -106,7 +106,7 @@ class Similar(Settings):
 
 class Recommend(Settings):
     count: int = Field(10, ge=1, le=200, description="Items for each user, and similar items for each item.")
-    model: Literal["auto", "ranker", "item2vec", "rules", "ease", "history", "popular"] = Field(
+    model: Literal["auto", "ranker", "item2vec", "rules", "ease", "history", "popular", "bestsellers"] = Field(
         "auto", description="'auto' takes the ranker if it beats the baseline on held-back data."
     )
     repeats: bool | None = Field(None, description="Offer items bought before; decided from the data if not given.")

@@ -8,7 +8,7 @@ import pytest
 
 import analytics
 from analytics.backtest import auc, comparison, ranking_metrics
-from analytics.recommend import recommender, rules
+from analytics.recommend import recommender, rules, trials
 from analytics.recommend.ease import PENALTY, ease
 from analytics.recommend.item2vec import Training, train
 from analytics.recommend.vectors import unit
@@ -120,7 +120,7 @@ def test_duplicate_rows_and_refunds_do_no_harm():
 
 def test_where_there_is_no_signal_the_baseline_is_used_and_the_backtest_says_so():
     events = walks(order=0).with_columns(item_id=np.random.default_rng(1).integers(ITEMS, size=4000))
-    assert result("recommend", reading(events=events), epochs=2).summary["model"] in ("popular", "history")
+    assert result("recommend", reading(events=events), epochs=2).summary["model"] in trials.BASELINES
     [judged] = recommender.backtest(dataset(events=events), Recommend(epochs=2))
     assert judged["verdict"].startswith("Nothing clearly beats the baseline")
 
@@ -153,7 +153,7 @@ def test_the_backtest_judges_every_predictor_and_keeps_its_figures(shop, userlor
         kept = store.ledger.latest()["backtest"]["summary"]["backtests"]
     assert list(kept) == ["similar", "recommend", "next-order", "forecast"]
     assert kept["similar"][0]["beats_baseline"]
-    assert kept["recommend"][0]["models"].keys() == {"ranker", "item2vec", "rules", "ease", "popular", "history"}
+    assert kept["recommend"][0]["models"].keys() == {"ranker", "item2vec", "rules", "ease", *trials.BASELINES}
     assert shop.tables() & {"analytics_runs", "analytics_recommendations"} == {"analytics_runs"}
 
 
@@ -195,3 +195,18 @@ def test_a_verdict_needs_a_clear_difference_in_the_right_direction(metric, gain,
     )
     assert judged["beats_baseline"] is wins
     assert judged["interval"] == pytest.approx([gain - 0.197, gain + 0.197], abs=1e-3)
+
+
+def test_the_bestsellers_are_those_of_all_time():
+    odds = np.linspace(1, 6, 1500) ** 4
+    items = np.random.default_rng(0).choice(1500, 30_000, p=odds / odds.sum())
+    found = result(
+        "recommend",
+        reading(events=walks(3000).with_columns(item_id=items)),
+        model="bestsellers",
+        epochs=1,
+        repeats=True,
+    )
+    best = np.argsort(-np.bincount(items), kind="stable")[:10]
+    assert found["recommendations"].filter(user_id=0)["item_id"].to_list() == best.tolist()
+    assert set(found["recommendations"]["reason"]) == {"a bestseller"}

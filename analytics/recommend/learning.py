@@ -68,7 +68,7 @@ def learn(
     first_half = lots < 0.5
     teachers = [np.ones(log.users, bool), ~first_half, first_half]
     final, *halves = side_by_side(lambda who: ranker.train(examples, who, kept, seed), teachers, jobs)
-    models = [*(["ranker"] if all(halves) else []), *trials.BASELINES[: 1 + shop.repeats]]
+    models = [*(["ranker"] if all(halves) else []), *trials.BASELINES[: 2 + shop.repeats]]
     judged = folds[: len(timed)] or folds
     drawn = lots % 0.5 < 0.5 * JUDGED / sum(len(split.queries) for split, _ in judged)
     tried = [

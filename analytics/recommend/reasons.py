@@ -28,7 +28,7 @@ def reasons(candidates: Candidates, top: pl.DataFrame, names: pl.Series, verb: s
 
     times = pl.lit(pl.Series(candidates.own(past.figures[:, TIMES])[rows].astype(int)))
     options: list[pl.Expr] = []
-    if candidates.model != "popular":
+    if candidates.model not in ("popular", "bestsellers"):
         options.append(pl.when(times == 1).then(pl.lit(f"{verb} before")))
         options.append(pl.when(times > 1).then(pl.format(f"{verb} {{}} times", times)))
     for signal in signals:
@@ -37,9 +37,10 @@ def reasons(candidates: Candidates, top: pl.DataFrame, names: pl.Series, verb: s
     if candidates.model == "item2vec":
         cause = _most_alike(past.starts, past.items, starts, items, sources.vectors.directions)
         options.append("similar to " + _named(cause, names))
+    common = "a bestseller" if candidates.model == "bestsellers" else "popular now"
     sold = pl.lit(pl.Series(sources.popularity[items] > 0))
     return pl.select(
-        pl.coalesce(*options, pl.when(sold).then(pl.lit("popular now")), pl.lit("new in the catalogue")).alias("reason")
+        pl.coalesce(*options, pl.when(sold).then(pl.lit(common)), pl.lit("new in the catalogue")).alias("reason")
     ).to_series()
 
 

@@ -169,7 +169,7 @@ def summarise(state: State, tallies: Frames) -> Summary:
     if state["model"] in trials.BASELINES and not state["validation"] and state["asked"] == "auto":
         notes.append("Too few users came back to test a model, so the baseline is used.")
     if new:
-        notes.append(f"What is popular now goes to {counted(new, 'user')} with no history.")
+        notes.append(f"What is popular goes to {counted(new, 'user')} with no history.")
     names = zip(
         id_text(state["catalogue"].gather(offered["item"])), state["names"].gather(offered["item"]), strict=True
     )
@@ -211,7 +211,7 @@ def predictions(data: Dataset, split: Split, settings: Recommend) -> tuple[str, 
     models = [
         *(["ranker"] if state["ranker"] else []),
         *SINGLE_SOURCES,
-        *trials.BASELINES[: 1 + shop.repeats],
+        *trials.BASELINES[: 2 + shop.repeats],
         state["model"],
     ]
     return state["model"], {

@@ -66,6 +66,10 @@ class Sources:
         self.popularity = log.popularity
         by_popularity = np.lexsort((-log.counts, -self.popularity))
         self.popular = by_popularity[shop.offered[by_popularity]].astype(np.int32)
+        # Where nothing is in fashion, all-time sales say more than the noise of the last few days.
+        self.sales = log.counts / len(log)
+        by_sales = np.argsort(-self.sales, kind="stable")
+        self.bestsellers = by_sales[shop.offered[by_sales]].astype(np.int32)
         if model in ("ranker", "item2vec"):
             depth = max(shop.count, VECTOR_CANDIDATES) * (1 if shop.repeats else 2 if model == "ranker" else 6)
             self.successors = Successors(vectors, shop.offered, depth, seed, jobs)
@@ -121,7 +125,7 @@ class Candidates:
         popular = max(shop.count, POPULAR_CANDIDATES if model == "ranker" else 0)
         self.starts, self.items, self.own_row = _union(
             np.hstack(proposed),
-            sources.popular,
+            sources.bestsellers if model == "bestsellers" else sources.popular,
             popular,
             history.starts,
             history.items,
@@ -172,8 +176,8 @@ class Candidates:
     def sole_score(self) -> Array:
         """By one source. Where it says nothing, popularity decides, below everything that it does know."""
         popularity = self.sources.popularity[self.items]
-        if self.model == "popular":
-            return np.asarray(popularity)
+        if self.model in ("popular", "bestsellers"):
+            return np.asarray(popularity if self.model == "popular" else self.sources.sales[self.items])
         if self.model == "item2vec":
             known = self.sources.vectors.known[self.items] & np.asarray(self.context.any(axis=1))[self.query]
             score = known / (1 + np.exp(-self.vector_score().clip(-30, 30) / 4.0, dtype=np.float64))

@@ -16,7 +16,7 @@ QUERIES_A_BLOCK = 1000
 HELD_BACK = 0.1
 #: A split by time has to leave this many returning users, or it is by last step instead.
 FEWEST_RETURNING = 100
-BASELINES = ("popular", "history")
+BASELINES = ("popular", "bestsellers", "history")
 #: A split, and what each model offered for its queries.
 Trial = tuple[Split, dict[str, Array]]
 
