@@ -117,7 +117,7 @@ class Database(ABC):
         self.execute(f"create or replace view {name} as {select}")
 
     def wipe_deleted_rows(self) -> None:  # noqa: B027
-        """Overwrite what this session deletes, where the database can."""
+        """Overwrite what this connection deletes, where the database can."""
 
     def cautions(self) -> list[str]:
         """What the application may notice while we work."""
