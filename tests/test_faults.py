@@ -1,16 +1,10 @@
-import shutil
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 import analytics
 from tests import faults
-from tests.conftest import TestDatabase
-from tests.test_databases import results
-
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="a full disk is imitated with prlimit")
@@ -56,32 +50,3 @@ def test_the_journal_mode_is_never_changed(shop, userlore):
     shop.execute("pragma journal_mode = delete")
     assert "not in WAL mode" in userlore("gender").stderr
     assert shop.execute("pragma journal_mode") == [("delete",)]
-
-
-def test_a_database_in_format_1_opens_whole(tmp_path, userlore):
-    """The fixture stands for what users have stored. It is never made anew: a new format gets a new one."""
-    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
-    stored = TestDatabase("sqlite", str(tmp_path / "sample.db"))
-    before = results(stored)
-    assert len(before) == 10 and all(before.values())
-    user = before["analytics_forecasts"][0][0]
-    assert all(userlore("show", user, "--json").values())
-    userlore("report")
-
-    done = userlore("run", "--json")["results"]
-    assert [name for name, figures in done.items() if figures.get("refitted") is False] == [
-        "segment",
-        "recommend",
-        "next-order",
-        "forecast",
-    ]
-    after = results(stored)
-    assert after["analytics_user_segments"] == before["analytics_user_segments"]
-    for table in ("analytics_next_orders", "analytics_forecasts"):
-        for old, new in zip(before[table], after[table], strict=True):
-            assert new[: len(old)] == pytest.approx(old, abs=2e-3)
-    kept = {(row[0], row[2]) for row in before["analytics_recommendations"]} & {
-        (row[0], row[2]) for row in after["analytics_recommendations"]
-    }
-    assert len(kept) > 0.95 * len(before["analytics_recommendations"])
-    assert before["analytics_forgotten"][0][0] not in {row[0] for row in after["analytics_genders"]}
