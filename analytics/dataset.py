@@ -94,7 +94,7 @@ class Dataset:
         return "order" if "amount" in self.events or self.orders.height < self.purchases.height else "event"
 
     @cached_property
-    def lots(self) -> Array:
+    def user_hashes(self) -> Array:
         """A random number for each user that depends only on their id and the seed."""
         return self.users["id"].hash(self.seed).to_numpy()
 
@@ -122,13 +122,13 @@ class Dataset:
 
     def share(self, fraction: float) -> "Dataset":
         """About this fraction of the users: the same ones, however the data was cut into ranges."""
-        return self if fraction >= 1 else self.only(self.lots < np.uint64(fraction * 2**64))
+        return self if fraction >= 1 else self.only(self.user_hashes < np.uint64(fraction * 2**64))
 
     def at_most(self, users: int, events: int) -> "Dataset":
         """A random set of whole users within both limits, or the first one drawn if even that is too much."""
         if self.users.height <= users and self.events.height <= events:
             return self
-        drawn = np.argsort(self.lots, kind="stable")[:users]
+        drawn = np.argsort(self.user_hashes, kind="stable")[:users]
         sizes = np.bincount(self.events["user"].to_numpy(), minlength=self.users.height)[drawn]
         # One user with a huge history must not use up everyone's allowance.
         fits = np.cumsum(np.minimum(sizes, max(events // 100, 1))) <= events

@@ -10,25 +10,27 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from analytics import config as configuration
-from analytics import profile
-from analytics.analyses import ANALYSES, PREDICTORS
-from analytics.compute import loading
+from analytics.analyses.registry import ANALYSES, PREDICTORS
+from analytics.config import file as configuration
+from analytics.config.settings import Run, Settings
 from analytics.dataset import Dataset, Result, id_text, now
-from analytics.db import clean, people, urls
-from analytics.db.publish import drop_staging, publish
-from analytics.db.store import Store
+from analytics.db import urls
+from analytics.engine.in_memory import Feed, InMemory
+from analytics.engine.pipeline import Progress, analyse, backtest
+from analytics.engine.reader import Databases, Reader, earlier_results
 from analytics.errors import AnalyticsError, NotPossible, suggest
-from analytics.feed import Feed, WholeFeed
 from analytics.files import refuse_overwriting, replacing
-from analytics.pipeline import Progress, analyse, backtest
-from analytics.session import Databases, Reader, earlier_results
-from analytics.settings import Run, Settings
+from analytics.modelling.cores import loading
+from analytics.results import clean
+from analytics.results import forget as people
+from analytics.results import show as profile
+from analytics.results.publish import drop_staging, publish
+from analytics.results.store import Store
 from analytics.wording import capitalised
 
 if TYPE_CHECKING:
-    from analytics.cluster.tasks import Delivery
     from analytics.discovery.proposal import Proposal
+    from analytics.engine.range_tasks import Delivery
 
 
 @dataclass
@@ -121,7 +123,7 @@ class Project:
 
     def export_vectors(self, path: str | Path) -> None:
         """Write the published Item2Vec input vectors in word2vec's text format."""
-        from analytics.recommend.vectors import write_word2vec
+        from analytics.analyses.recommend.vectors import write_word2vec
 
         refuse_overwriting(Path(path), rb"\d+ \d+\s", "a file of vectors")
         with self.databases.store() as store:
@@ -133,19 +135,19 @@ class Project:
 
     def similar_to(self, user: Any, **settings: Any) -> dict[str, Any]:
         """The neighbours of one user, with what each shares with them."""
-        from analytics.similarity import questions
+        from analytics.analyses.similar import questions
 
         return questions.similar_to(self.dataset(["similar"]), self.settings("similar", settings), user)
 
     def similar_like(self, profile: Mapping[str, float], **settings: Any) -> dict[str, Any]:
         """The users nearest to a newcomer, given as `{feature or item: value}`, and what the newcomer lacks."""
-        from analytics.similarity import questions
+        from analytics.analyses.similar import questions
 
         return questions.similar_like(self.dataset(["similar"]), self.settings("similar", settings), profile)
 
     def lookalikes(self, audience: Iterable[Any], **settings: Any) -> dict[str, Any]:
         """The users who most resemble these ones."""
-        from analytics.similarity import questions
+        from analytics.analyses.similar import questions
 
         return questions.lookalikes(
             self.dataset(["similar"]), self.settings("similar", settings), _flattened([audience])
@@ -296,16 +298,16 @@ class Project:
             reader = self._reader(chosen, store)
             feed: Feed
             if self.run_settings.cluster:
-                from analytics.cluster.ranges import RangeFeed
-                from analytics.cluster.workers import mapper
+                from analytics.engine.in_ranges import InRanges
+                from analytics.engine.workers import mapper
 
-                feed = RangeFeed(
+                feed = InRanges(
                     reader, stack.enter_context(mapper(self.run_settings.cluster, reader.cores)), store, delivery
                 )
             else:
                 fitted = [name for name in chosen if refit or not (store and store.ledger.stored_model(name))]
                 with loading(filter(None, (ANALYSES[name].fits_with for name in fitted))):
-                    feed = WholeFeed(reader.whole(), self.run_settings, partial(earlier_results, store))
+                    feed = InMemory(reader.whole(), self.run_settings, partial(earlier_results, store))
             yield store, feed, len(reader.forgotten)
 
 

@@ -15,15 +15,18 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from analytics.backtest import auc
-from analytics.behavioral import corrector, forecast, holdout, next_models, next_order, outlook, tracks, tutorial
-from analytics.behavioral.customers import Days
-from analytics.behavioral.judging import compare_chances
+from analytics.analyses.behavioral import category_features as tracks
+from analytics.analyses.behavioral import corrector, holdout, next_models, next_order, tutorial
+from analytics.analyses.forecast import forecasts as forecast
+from analytics.analyses.forecast import outlook
+from analytics.analyses.forecast.customers import Days
+from analytics.config.settings import Forecast, NextOrder
 from analytics.dataset import Dataset, Frames, State, now
-from analytics.db import read
-from analytics.features import activity
+from analytics.engine import reading as read
 from analytics.load import instacart
-from analytics.settings import Forecast, NextOrder
+from analytics.modelling.features import activity
+from analytics.modelling.judging import compare_chances
+from analytics.modelling.verdicts import auc
 from benchmarks import inputs
 
 Answer = TypeVar("Answer")
@@ -103,7 +106,7 @@ def _every_step(fitted: dict[str, State], data: Dataset) -> pl.DataFrame:
 
 
 def breakfast(data: Dataset) -> None:
-    fold = np.argsort(np.argsort(data.lots)) % FOLDS
+    fold = np.argsort(np.argsort(data.user_hashes)) % FOLDS
     parts, seconds = [], []
     for tested in range(FOLDS):
         trained = _trained(data.only(fold != tested))

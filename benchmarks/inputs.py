@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from analytics.enrich.name_figures import counted_names
+from analytics.analyses.gender.name_figures import counted_names
 from analytics.sample_db import demo_folder
 from analytics.sample_db.shop import build
 from analytics.sample_db.world import write_geo_database

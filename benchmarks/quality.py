@@ -9,9 +9,9 @@ import polars as pl
 from gender_guesser.detector import Detector
 
 import analytics
-from analytics.recommend.item2vec import Training, train
-from analytics.recommend.recommender import log_of
-from analytics.segmentation import diana, hierarchy
+from analytics.analyses.recommend.item2vec import Training, train
+from analytics.analyses.recommend.recommendations import log_of
+from analytics.analyses.segment import diana, hierarchy
 from benchmarks import inputs
 from benchmarks.measure import Timing, ours, row, timed
 from tests.frames import dataset, reading, result

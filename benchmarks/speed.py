@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 import analytics
-from analytics.segmentation.diana import diana
-from analytics.settings import Similar
-from analytics.similarity import neighbours, svd
+from analytics.analyses.segment.diana import diana
+from analytics.analyses.similar import svd
+from analytics.config.settings import Similar
+from analytics.modelling import neighbours
 from benchmarks import inputs
 from benchmarks.measure import Timing, ours, peer, process, row, timed
 

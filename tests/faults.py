@@ -41,7 +41,14 @@ RESULT_TABLES = {f"analytics_{name}" for name in ("genders", "segments", "user_s
 PROCESSES = multiprocessing.get_context("forkserver")
 # Nothing here may use polars as it loads: a process that has cannot be forked.
 PROCESSES.set_forkserver_preload(
-    ["analytics.project", "analytics.similarity.similar", "sklearn.cluster", "psycopg", "pytest", "hypothesis"]
+    [
+        "analytics.project",
+        "analytics.analyses.similar.similar_users",
+        "sklearn.cluster",
+        "psycopg",
+        "pytest",
+        "hypothesis",
+    ]
 )
 
 

@@ -5,10 +5,10 @@ from datetime import datetime
 
 import polars as pl
 
-from analytics.db import read
-from analytics.feed import WholeFeed
-from analytics.pipeline import analyse
-from analytics.settings import SECTIONS, Run
+from analytics.config.settings import SECTIONS, Run
+from analytics.engine import reading as read
+from analytics.engine.in_memory import InMemory
+from analytics.engine.pipeline import analyse
 
 PRESENT = datetime(2030, 1, 1)
 
@@ -28,5 +28,5 @@ def dataset(**relations):
 
 def result(name, found, earlier=None, **settings):
     """Run one analysis on a `reading`."""
-    feed = WholeFeed(found, Run(), lambda tables: earlier or {})
+    feed = InMemory(found, Run(), lambda tables: earlier or {})
     return analyse(name, SECTIONS[name]().updated(settings), feed, None, refit=False)

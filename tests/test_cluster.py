@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import analytics
-from analytics.cluster.tasks import RangeReader
+from analytics.engine.range_tasks import RangeReader
 from analytics.sample_db import demo_folder
 from analytics.sample_db.shop import build
 from tests.conftest import TestDatabase

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from analytics.analyses import ANALYSES
-from analytics.db import models
-from analytics.db.tables import TABLES
+from analytics.analyses.registry import ANALYSES
+from analytics.config.settings import SECTIONS
 from analytics.errors import NotPossible
+from analytics.results import archive as models
+from analytics.results.tables import TABLES
 from analytics.sample_db.generate import generate
-from analytics.settings import SECTIONS
 from tests.frames import reading, result
 
 every_analysis = pytest.mark.parametrize("name", ANALYSES)
@@ -95,7 +95,7 @@ def test_row_order_and_jobs_change_nothing(plain, relations, settings, name):
 def test_a_stored_model_scores_as_the_fresh_one_did_and_a_user_alone_as_in_company(plain, relations, settings, name):
     module, data, chosen = ANALYSES[name].module, reading(**relations).data, SECTIONS[name](**settings[name])
     state = models.load(models.dump(plain[name].model))
-    assert module.suits(state, data, chosen)
+    assert module.is_compatible(state, data, chosen)
     state = module.refresh(state, data, chosen) if hasattr(module, "refresh") else state
     for some in (data, data.only(np.arange(data.users.height) == 3)):
         for table, rows in module.score(state, some, chosen).tables.items():

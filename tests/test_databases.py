@@ -11,8 +11,9 @@ import pytest
 
 import analytics
 from analytics import AnalyticsError
-from analytics.db import ledger, urls
-from analytics.db.ledger import Ledger
+from analytics.db import urls
+from analytics.results import ledger
+from analytics.results.ledger import Ledger
 from analytics.sample_db import demo_folder
 from analytics.sample_db.shop import build
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 import analytics
-from analytics import config
 from analytics.cli import main
-from analytics.db.tables import TABLES
+from analytics.config import file as config
+from analytics.config.settings import SECTIONS
+from analytics.results.tables import TABLES
 from analytics.sample_db import demo_folder
 from analytics.sample_db.shop import build
-from analytics.settings import SECTIONS
 from tests.conftest import TestDatabase
 
 ROOT = Path(__file__).parent.parent

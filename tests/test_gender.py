@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import analytics
-from analytics.enrich.gender import guess
+from analytics.analyses.gender.genders import guess
 from tests.frames import reading, result
 
 

@@ -16,7 +16,7 @@ from mmdb_writer import MMDBWriter
 from netaddr import IPSet
 
 from analytics import AnalyticsError
-from analytics.enrich import addresses, geo_file, places
+from analytics.analyses.locate import addresses, geo_file, places
 from tests.frames import reading, result
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import analytics
 from analytics import AnalyticsError
-from analytics.db import people
+from analytics.results import forget as people
 from analytics.sample_db.shop import build
 from tests.test_cluster import configure
 from tests.test_databases import results
@@ -23,7 +23,11 @@ def analysed(database, shop_template):
         "recommend": {"model": "rules", "epochs": 1},
         "next-order": {"model": "frequency"},
     }
-    assert not analytics.connect().run({name: settings.get(name, {}) for name in analytics.analyses.ANALYSES}).failed
+    assert (
+        not analytics.connect()
+        .run({name: settings.get(name, {}) for name in analytics.analyses.registry.ANALYSES})
+        .failed
+    )
     [(user,)] = database.execute("select min(similar_user_id) from analytics_similar_users where position = 1")
     return database, user
 

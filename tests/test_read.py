@@ -3,7 +3,8 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from analytics import AnalyticsError, features
+from analytics import AnalyticsError
+from analytics.modelling import features
 from tests.frames import dataset, reading
 
 

@@ -7,12 +7,13 @@ import polars as pl
 import pytest
 
 import analytics
-from analytics.backtest import auc, comparison, ranking_metrics
-from analytics.recommend import recommender, rules, trials
-from analytics.recommend.ease import PENALTY, ease
-from analytics.recommend.item2vec import Training, train
-from analytics.recommend.vectors import unit
-from analytics.settings import Recommend
+from analytics.analyses.recommend import recommendations as recommender
+from analytics.analyses.recommend import rules, trials
+from analytics.analyses.recommend.ease import PENALTY, ease
+from analytics.analyses.recommend.item2vec import Training, train
+from analytics.analyses.recommend.vectors import unit
+from analytics.config.settings import Recommend
+from analytics.modelling.verdicts import auc, comparison, ranking_metrics
 from tests.frames import dataset, reading, result
 
 ITEMS = 60

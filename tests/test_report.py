@@ -56,7 +56,7 @@ def test_the_whole_story_with_hostile_text_and_email_ids(shop, browser):
     quick = {"segment": {"method": "diana"}, "recommend": {"epochs": 2}, "next-order": {"model": "boosting"}}
     analytics.connect(as_of="2026-05-01").run({"segment": quick["segment"]})
     app = analytics.connect()
-    assert not app.run({name: quick.get(name, {}) for name in analytics.analyses.ANALYSES}).failed
+    assert not app.run({name: quick.get(name, {}) for name in analytics.analyses.registry.ANALYSES}).failed
     text = opened(browser, app.report())
 
     for expected in (

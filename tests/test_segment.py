@@ -8,8 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import analytics
 from analytics import AnalyticsError
-from analytics.segmentation import hierarchy, kmeans
-from analytics.segmentation.diana import diana, divisive_coefficient
+from analytics.analyses.segment import hierarchy, kmeans
+from analytics.analyses.segment.diana import diana, divisive_coefficient
 from tests.frames import reading, result
 
 METHODS = ["kmeans", "diana", "ward", "complete"]

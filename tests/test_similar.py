@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 
 import analytics
-from analytics.similarity import neighbours, svd
+from analytics.analyses.similar import svd
+from analytics.modelling import neighbours
 from tests.frames import reading, result
 
 SKILLS = ["ruby", "css", "sql", "go", "ios", "design"]

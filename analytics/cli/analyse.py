@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from analytics import settings
-from analytics.analyses import PREDICTORS
+from analytics.analyses.registry import PREDICTORS
 from analytics.cli import neighbours, outcome, output
 from analytics.cli.options import Command, analysis_options, project, refit_option, settings_options
+from analytics.config import settings
 
 
 def _analyse(name: str, options: dict[str, Any], vectors: Path | None = None) -> None:

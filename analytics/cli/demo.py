@@ -7,7 +7,7 @@ import click
 
 from analytics.cli import outcome, output
 from analytics.cli.options import Command, json_option, project, settings_options
-from analytics.settings import Run
+from analytics.config.settings import Run
 
 
 @click.command(cls=Command)

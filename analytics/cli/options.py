@@ -10,8 +10,8 @@ import click
 from pydantic.fields import FieldInfo
 
 from analytics.cli import output
+from analytics.config.settings import Run, Settings
 from analytics.errors import AnalyticsError
-from analytics.settings import Run, Settings
 
 if TYPE_CHECKING:
     from analytics.project import Project

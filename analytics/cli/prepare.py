@@ -11,7 +11,7 @@ from analytics.cli.options import Command, Decorator, combined, db_option, dry_r
 from analytics.errors import AnalyticsError
 
 if TYPE_CHECKING:
-    from analytics.config import Config
+    from analytics.config.file import Config
     from analytics.discovery.proposal import Proposal
 
 config_option = click.option(
@@ -53,10 +53,10 @@ def init(
       userlore init --db shop.sqlite3 --dry-run
       userlore init --force --states paid,shipped --currency EUR
     """
-    from analytics.config import RELATIONS
+    from analytics.config.file import RELATIONS
     from analytics.discovery.proposal import refuse_to_overwrite
+    from analytics.engine.reader import Databases
     from analytics.project import Project
-    from analytics.session import Databases
 
     config = config.expanduser()
     refuse_to_overwrite(config, force or dry_run)
@@ -85,7 +85,7 @@ def _earlier(config: Path) -> tuple["Config", dict[str, Any]]:
     """The config that is about to be replaced. A broken one must not stand in the way of that."""
     import tomllib
 
-    from analytics import config as configuration
+    import analytics.config.file as configuration
     from analytics.files import read_text
 
     if config.exists():

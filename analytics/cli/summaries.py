@@ -87,7 +87,7 @@ def forecast(figures: Figures) -> None:
 
 
 def backtest(figures: Figures) -> None:
-    from analytics.backtest import figure
+    from analytics.modelling.verdicts import figure
 
     for name, comparisons in figures["backtests"].items():
         for each in comparisons:

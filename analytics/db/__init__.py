@@ -1,1 +1,1 @@
-"""Connecting, reading, publishing and the ledger. Only this package knows SQL dialects."""
+"""Connections, URLs, values, and all code that differs by SQL dialect."""

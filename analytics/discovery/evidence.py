@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from analytics.analyses import ANALYSES
+from analytics.analyses.registry import ANALYSES
 from analytics.dataset import PROFILE_COLUMNS, rows_of
 from analytics.db import values
 from analytics.db.database import Database

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from analytics.config.settings import Settings
 from analytics.db.database import Database
 from analytics.discovery.catalog import Column, Table, read_catalog
 from analytics.discovery.links import Links
 from analytics.discovery.samples import Samples
 from analytics.discovery.sql import Dialect, Select
 from analytics.errors import AnalyticsError, suggest
-from analytics.settings import Settings
 
 
 def _texts(value: object) -> object:

@@ -6,8 +6,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from analytics import backtest, wording
-from analytics.report import charts, findings
+from analytics import wording
+from analytics.modelling import verdicts as backtest
+from analytics.report import charts
+from analytics.report import first_screen as findings
 from analytics.report.story import Story
 
 #: Paul Tol's "muted" scheme, which stays distinct to colour-blind readers. Numbers tell segments apart too.

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from analytics.analyses import PREDICTORS
-from analytics.db.store import Store
-from analytics.enrich.addresses import is_address
+from analytics.analyses.locate.addresses import is_address
+from analytics.analyses.registry import PREDICTORS
 from analytics.errors import AnalyticsError
+from analytics.results.store import Store
 
 Figures = dict[str, Any]
 SLIPPING = 8

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from analytics.db import read
-from analytics.feed import stacked
+from analytics.engine import reading as read
+from analytics.engine.in_memory import stacked
 
 START = datetime(2024, 1, 1)
 CATEGORIES = ["breakfast", "dairy eggs", "pets", "snacks"]

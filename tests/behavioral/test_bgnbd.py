@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import hyp2f1
 
-from analytics.behavioral import bgnbd
+from analytics.analyses.forecast import bgnbd
 
 TRUE = {"r": 0.6, "alpha": 5.0, "a": 0.8, "b": 2.5}
 

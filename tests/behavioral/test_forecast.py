@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from analytics.behavioral import forecast
-from analytics.behavioral.customers import Days
-from analytics.db import models
+from analytics.analyses.forecast import forecasts as forecast
+from analytics.analyses.forecast.customers import Days
+from analytics.config.settings import Forecast
 from analytics.errors import NotPossible
-from analytics.settings import Forecast
+from analytics.results import archive as models
 from tests.behavioral.shops import analysed, analysed_in_ranges, dataset, moment, purchases, regulars
 
 EVENTS, END, MONTH = regulars(), moment(400), Forecast(horizon=30)
@@ -108,7 +108,7 @@ def test_without_amounts_spend_is_null(events, state):
     assert rows["expected_spend"].dtype == pl.Float64 and rows["expected_spend"].count() == 0
     assert summary.figures["expected_spend"] is None and summary.figures["spend_at_risk"] is None
     assert summary.figures["horizon"] == 30
-    assert forecast.suits(state, DATA, MONTH) and not forecast.suits(state, data, MONTH)
+    assert forecast.is_compatible(state, DATA, MONTH) and not forecast.is_compatible(state, data, MONTH)
 
 
 def test_the_default_horizon_follows_the_gaps():

@@ -3,9 +3,10 @@ import polars as pl
 import pytest
 import torch
 
-from analytics.behavioral import corrector, lstm, next_models, next_order, recurrence, tracks
+from analytics.analyses.behavioral import category_features as tracks
+from analytics.analyses.behavioral import corrector, lstm, next_models, next_order, recurrence
+from analytics.config.settings import NextOrder
 from analytics.errors import AnalyticsError
-from analytics.settings import NextOrder
 from tests.behavioral.shops import ITEMS, analysed, dataset, groceries
 
 DATA = dataset(groceries(40), ITEMS)

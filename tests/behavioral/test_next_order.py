@@ -10,10 +10,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from analytics.behavioral import holdout, next_order
-from analytics.db import models
+from analytics.analyses.behavioral import holdout, next_order
+from analytics.config.settings import NextOrder
 from analytics.errors import AnalyticsError, NotPossible
-from analytics.settings import NextOrder
+from analytics.results import archive as models
 from tests.behavioral.shops import CATEGORIES, ITEMS, analysed, analysed_in_ranges, dataset, groceries, moment
 from tests.frames import reading, result
 
@@ -30,8 +30,8 @@ def fitted(model):
 @pytest.fixture
 def without_torch(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, "analytics.behavioral.lstm", raising=False)
-    monkeypatch.delattr("analytics.behavioral.lstm", raising=False)
+    monkeypatch.delitem(sys.modules, "analytics.analyses.behavioral.lstm", raising=False)
+    monkeypatch.delattr("analytics.analyses.behavioral.lstm", raising=False)
 
 
 def test_frequency_is_decayed_and_smoothed():
@@ -130,8 +130,8 @@ def test_scoring_imports_neither_torch_nor_scikit_learn():
         Path(model).write_bytes(models.dump(fitted(model)))
     script = """
 import sys
-from analytics.behavioral import next_order
-from analytics.db import models
+from analytics.analyses.behavioral import next_order
+from analytics.results import archive as models
 from tests.behavioral import shops
 for name in ("lstm", "boosting"):
     data = shops.dataset(shops.groceries(3), shops.ITEMS)
@@ -144,11 +144,11 @@ print(sorted({"torch", "sklearn"} & set(sys.modules)))
 
 def test_a_stored_model_suits_only_the_same_categories():
     renamed = dataset(EVENTS, ITEMS.with_columns(pl.col("category").replace("pets", "animals")))
-    assert next_order.suits(fitted("boosting"), DATA, AUTO)
-    assert not next_order.suits(fitted("boosting"), renamed, AUTO)
-    assert not next_order.suits(fitted("boosting"), dataset(EVENTS.drop("occurred_at"), ITEMS), AUTO)
-    assert next_order.suits(fitted("tutorial"), renamed, AUTO)
-    assert not next_order.suits(fitted("tutorial"), dataset(EVENTS, ITEMS.drop("subcategory")), AUTO)
+    assert next_order.is_compatible(fitted("boosting"), DATA, AUTO)
+    assert not next_order.is_compatible(fitted("boosting"), renamed, AUTO)
+    assert not next_order.is_compatible(fitted("boosting"), dataset(EVENTS.drop("occurred_at"), ITEMS), AUTO)
+    assert next_order.is_compatible(fitted("tutorial"), renamed, AUTO)
+    assert not next_order.is_compatible(fitted("tutorial"), dataset(EVENTS, ITEMS.drop("subcategory")), AUTO)
 
 
 @pytest.mark.parametrize("model", ["frequency", "boosting", "lstm"])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from analytics import trees
-from analytics.db import models
+from analytics.modelling import trees
+from analytics.results import archive as models
 
 
 def examples(dtype, seed):

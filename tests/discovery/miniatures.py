@@ -12,10 +12,11 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from analytics.analyses import ANALYSES
-from analytics.db import read, urls
+from analytics.analyses.registry import ANALYSES
+from analytics.db import urls
 from analytics.db.connect import open_database
 from analytics.discovery.proposal import propose
+from analytics.engine import reading as read
 
 TABLE = re.compile(r"^\s*\[(.+?)\] (.+)((?:\n(?!\s*\[).*)*)", re.MULTILINE)
 TYPES = {

@@ -1,0 +1,1 @@
+"""The categories of each buyer's next order."""

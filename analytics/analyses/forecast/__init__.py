@@ -1,0 +1,1 @@
+"""Churn, orders and spend ahead."""

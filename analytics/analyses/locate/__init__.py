@@ -1,0 +1,1 @@
+"""Places from IP addresses."""

@@ -1,0 +1,1 @@
+"""Totals, growth and cohorts."""

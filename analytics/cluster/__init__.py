@@ -1,1 +1,0 @@
-"""The same analyses over ranges of users: on Dask workers, or one range after another."""

@@ -1,0 +1,1 @@
+"""The config file, and the settings that all analyses share."""

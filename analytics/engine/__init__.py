@@ -1,0 +1,1 @@
+"""Reading the application's data and taking an analysis through it: in memory, or in ranges of users."""

@@ -1,0 +1,133 @@
+"""A feed that never holds more than the sample: everything else is read a range at a time."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from analytics.analyses.registry import ANALYSES
+from analytics.config.settings import Settings
+from analytics.dataset import Dataset, Scored, Staged, State, id_text, rows_of
+from analytics.db import values
+from analytics.db.database import subquery
+from analytics.engine import reading as read
+from analytics.engine.in_memory import sample_share, stacked
+from analytics.engine.range_tasks import Census, Delivery, Part, RangeReader, census
+from analytics.engine.reader import Reader
+from analytics.engine.workers import Mapper
+from analytics.errors import AnalyticsError
+from analytics.results import publish
+from analytics.results.store import Store
+from analytics.results.tables import TABLES
+
+
+class InRanges:
+    def __init__(self, reader: Reader, mapper: Mapper, store: Store | None, delivery: Delivery):
+        self._map, self._store, self._delivery = mapper, store, delivery
+        self._parts = _cut(reader)
+        jobs = reader.cores
+        if reader.run.cluster != "serial":  # A worker has its own idea of how many tasks to run at once.
+            reader = replace(reader, run=reader.run.updated({"jobs": 1}))
+
+        dated = True
+        counts: list[Census] = mapper(partial(census, reader, dated), self._parts)
+        if any(each.has_times for each in counts) and not any(each.timed for each in counts):
+            dated = False
+            counts = mapper(partial(census, reader, dated), self._parts)
+        _refuse_unlike_ids(reader, counts)
+        latest = max((each.latest for each in counts if each.latest), default=None)
+        self._ranges = RangeReader(reader, dated, reader.run.as_of or read.just_after(latest) or reader.started_at)
+
+        share = sample_share(sum(each.users for each in counts), sum(each.events for each in counts), reader.run)
+        samples: list[read.Reading] = mapper(partial(self._ranges.sample, share), self._parts)
+        data = replace(_joined([sample.data for sample in samples]), jobs=jobs)
+        item_kind = next((each for each in samples if each.data.items.height), samples[0]).id_kinds["item"]
+        id_kinds = {"user": next((each.user_kind for each in counts if each.user_kind), "integer"), "item": item_kind}
+        left_out = sum((sample.left_out for sample in samples), Counter[tuple[str, str]]())
+        self.reading = read.Reading(data, id_kinds, left_out, samples[0].warnings)
+
+    def admit(self, rows_a_user: int) -> None:
+        """A range's rows always fit."""
+
+    def sample(self, name: str) -> Dataset:
+        return self.reading.data
+
+    def survey(self, name: str, state: State) -> pl.DataFrame:
+        surveyed: list[pl.DataFrame | None] = self._map(partial(self._ranges.survey, name, state), self._parts)
+        return pl.concat([frame for frame in surveyed if frame is not None], rechunk=True)
+
+    def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, Staged]:
+        staging = ""
+        per_user = [table for table in ANALYSES[name].tables if TABLES[table].key[0] == "user_id"]
+        if self._store and self._delivery == "stage" and per_user:
+            staging = publish.open_staging(self._store, name, per_user, self.reading.id_kinds)
+        answers = self._map(partial(self._ranges.score, name, state, settings, self._delivery, staging), self._parts)
+        rows = {table: sum(counts.get(table, 0) for _, counts in answers) for table in per_user}
+        tables = stacked(scored.tables for scored, _ in answers)
+        scored = Scored(
+            {table: frame.sort("user_id", maintain_order=True) for table, frame in tables.items()},
+            stacked(scored.tallies for scored, _ in answers),
+        )
+        return scored, Staged(staging, {} if self._delivery == "return" else rows)
+
+
+def _cut(reader: Reader) -> list[Part]:
+    """The database does the sorting, so the ranges are in its own order, whatever the ids and their collation."""
+    relation = "users" if "users" in reader.queries else "events"
+    with (
+        reader.databases.source() as db,
+        db.explained(f"The [{relation}] query failed", "Correct it in the config file."),
+    ):
+        key = f"q.{db.quote(read.key_column(relation, db.describe(reader.queries[relation])))}"
+        ids = f"select distinct {key} as id from {subquery(reader.queries[relation])} q where {key} is not null"
+        numbered = f"select id, row_number() over (order by id) - 1 as place from ({ids}) d"
+        firsts = db.execute(
+            f"select id from ({numbered}) n where place > 0 and place % {reader.run.range_users} = 0 order by place"
+        )
+    edges = [None, *(first for (first,) in firsts), None]
+    return [(number, (edges[number], edges[number + 1])) for number in range(len(edges) - 1)]
+
+
+def _refuse_unlike_ids(reader: Reader, counts: list[Census]) -> None:
+    """If the database sorts the two id columns differently, events land in a range without their user."""
+    unlike = len({each.user_kind for each in counts} - {None}) > 1
+    strays = [stray for each in counts for stray in each.strays][:5000]
+    if strays and not unlike and len(counts) > 1:
+        with reader.databases.source() as db, db.explained("The [users] query failed"):
+            kinds = db.describe(reader.queries["users"])
+            key = read.key_column("users", kinds)
+            where = f"q.{db.quote(key)} in ({', '.join(map(db.literal, strays))})"
+            found = values.ids(db.read(reader.queries["users"], {key: kinds[key]}, where)[key], "users.id")
+        unlike = bool(id_text(found).is_in(id_text(pl.Series(strays)).implode()).any())
+    if unlike:
+        raise AnalyticsError(
+            "The users cannot be cut into ranges, as users.id and events.user_id do not sort alike. "
+            "Cast both to one type and collation in their queries."
+        )
+
+
+def _joined(parts: list[Dataset]) -> Dataset:
+    """One dataset, in the order that reading them together would have given."""
+    parts = [part for part in parts if part.users.height] or parts[:1]
+    users = pl.concat([part.users for part in parts], how="diagonal_relaxed").sort("id")
+    catalogues = [part.items for part in parts if part.items.height] or [parts[0].items]
+    items = pl.concat(catalogues, how="vertical_relaxed").unique("id", keep="first").sort("id")
+    events = pl.concat(
+        part.events.with_columns(
+            user=rows_of(part.users["id"], users["id"]).gather(part.events["user"]),
+            item=rows_of(part.items["id"], items["id"]).gather(part.events["item"]),
+        )
+        for part in parts
+    )
+    if not events["user"].is_sorted():
+        events = events.sort("user", maintain_order=True)
+    new_order = (pl.col("order").diff() != 0) | (pl.col("user").diff() != 0)
+    events = events.with_columns(order=new_order.fill_null(True).cast(pl.Int32).cum_sum() - 1)
+    return replace(
+        parts[0],
+        users=users,
+        events=events.rechunk(),
+        items=items,
+        earlier=stacked(dict(part.earlier) for part in parts),
+    )

@@ -1,0 +1,300 @@
+"""From the three queries to a Dataset."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from difflib import get_close_matches
+from typing import Any
+
+import polars as pl
+
+from analytics.analyses.registry import Analysis
+from analytics.dataset import PROFILE_COLUMNS, Dataset, Frames, rows_of
+from analytics.db import values
+from analytics.db.database import Database, subquery
+from analytics.errors import AnalyticsError
+from analytics.wording import counted
+
+COLUMNS = {
+    "users": ("id", *PROFILE_COLUMNS),
+    "events": ("user_id", "occurred_at", "order_id", "item_id", "position", "quantity", "amount"),
+    "items": ("id", "name", "category", "subcategory", "available"),
+}
+NUMBER_KINDS = ("integer", "decimal", "real", "any")
+UNDATED = "with no usable date"
+#: From a first user id up to, but not including, another. None leaves that end open.
+IdRange = tuple[Any, Any]
+
+
+@dataclass
+class Extract:
+    """The rows as the database gave them, and what is known of their ids."""
+
+    frames: Frames
+    declared_kinds: dict[str, str]
+    warnings: list[str]
+
+
+@dataclass
+class Reading:
+    """A dataset, with an account of every row that is not in it."""
+
+    data: Dataset
+    id_kinds: dict[str, str]
+    left_out: Counter[tuple[str, str]] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+    #: A few of the ids that events gave and no user has.
+    strays: list[Any] = field(default_factory=list)
+
+    def account(self) -> list[str]:
+        return [
+            f"Left out {counted(count, noun)} {why}." for (noun, why), count in sorted(self.left_out.items()) if count
+        ]
+
+
+def extract(
+    db: Database,
+    queries: dict[str, str],
+    analyses: Iterable[Analysis],
+    limits: dict[str, int],
+    ids: IdRange | None = None,
+) -> Extract:
+    """Read just the columns that the analyses use, all from one snapshot."""
+    analyses = list(analyses)
+    events = any(analysis.events for analysis in analyses)
+    numbers = any(analysis.numbers for analysis in analyses)
+    wanted = {
+        "users": ("id", *(column for analysis in analyses for column in analysis.profile)),
+        "events": COLUMNS["events"] if events else () if "users" in queries else ("user_id",),
+        "items": COLUMNS["items"] if events else (),
+    }
+    found = Extract({}, {}, [])
+    with db.explained(f"Cannot read {db.label}"), db.snapshot():
+        for relation, sql in queries.items():
+            if not wanted[relation]:
+                continue
+            with db.explained(f"The [{relation}] query failed", "Correct it in the config file."):
+                kinds = db.describe(sql)
+                key = key_column(relation, kinds)
+                found.warnings += _misspelt(relation, kinds)
+                chosen = {
+                    name: kind
+                    for name, kind in kinds.items()
+                    if name.lower() in wanted[relation] or (relation == "users" and numbers and _is_feature(name, kind))
+                }
+                where = within(db, f"q.{db.quote(key)}", ids) if ids and relation != "items" else None
+                if relation in limits:
+                    _refuse_past(db, relation, sql, where, limits[relation])
+                frame = db.read(sql, chosen, where)
+            found.frames[relation] = frame.rename(lambda name, known=COLUMNS[relation]: _canonical(name, known))  # type: ignore[misc]
+            found.declared_kinds |= {f"{relation}.{name.lower()}": kind for name, kind in kinds.items()}
+    return found
+
+
+def _refuse_past(db: Database, relation: str, sql: str, where: str | None, limit: int) -> None:
+    if db.execute(f"select 1 from {subquery(sql)} q where {where or '1 = 1'} limit 1 offset {limit}"):
+        advice = "Lower [run] range_users" if where else "Publish in ranges with --cluster serial"
+        raise AnalyticsError(
+            f"There are more than {limit:,} {relation}, the limit for reading at once. {advice}, "
+            f"or raise [run] max_{relation} if there is the memory."
+        )
+
+
+def _canonical(name: str, known: tuple[str, ...]) -> str:
+    return name.lower() if name.lower() in known else name
+
+
+def _is_feature(name: str, kind: str) -> bool:
+    return kind in (*NUMBER_KINDS, "boolean") and name.lower() not in COLUMNS["users"]
+
+
+def key_column(relation: str, names: Iterable[str]) -> str:
+    key = COLUMNS[relation][0]
+    for name in names:
+        if name.lower() == key:
+            return name
+    raise AnalyticsError(f"The [{relation}] query has no column '{key}'. Select one `as {key}`.")
+
+
+def within(db: Database, column: str, ids: IdRange) -> str | None:
+    first, end = ids
+    if first is None:
+        return None if end is None else f"({column} < {db.literal(end)} or {column} is null)"
+    return f"{column} >= {db.literal(first)}" + ("" if end is None else f" and {column} < {db.literal(end)}")
+
+
+def _misspelt(relation: str, names: Iterable[str]) -> list[str]:
+    given = [name.lower() for name in names]
+    absent = [name for name in COLUMNS[relation] if name not in given]
+    warnings = []
+    for name in (name for name in given if name not in COLUMNS[relation]):
+        close = get_close_matches(name, absent, n=1, cutoff=0.85 if relation == "users" else 0.6)
+        if close or relation != "users":
+            hint = f" Did you mean '{close[0]}'?" if close else ""
+            warnings.append(f"The [{relation}] query has a column '{name}' that means nothing to userlore.{hint}")
+    return warnings
+
+
+def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) -> Reading:
+    """Clean, join and sort. Event times are used if `dated`, which by default is whether any row has one."""
+    left_out: Counter[tuple[str, str]] = Counter()
+    events = found.frames.get("events", pl.DataFrame(schema={"user_id": pl.Int64}))
+    events = events.with_columns(
+        values.ids(events[name], f"events.{name}") for name in ("user_id", "item_id", "order_id") if name in events
+    )
+    users = found.frames["users"] if "users" in found.frames else events.select(id="user_id").drop_nulls().unique()
+    users = _keyed(users, "users", left_out)
+    events = _keep(events, events["user_id"].is_not_null(), left_out, "with no user (guests)")
+    owners = values.like(events["user_id"], users["id"])
+    if len(forgotten):
+        erased = forgotten.unique()
+        users = _keep(users, rows_of(users["id"], erased).is_null(), left_out, "who asked to be forgotten", "user")
+        kept = rows_of(owners, erased).is_null()
+        events, owners = _keep(events, kept, left_out, "of forgotten users"), owners.filter(kept)
+    events = events.with_columns(user=rows_of(owners, users["id"])).drop("user_id")
+    strays = owners.filter(events["user"].is_null()).drop_nulls().unique(maintain_order=True).head(100).to_list()
+    events = _keep(events, events["user"].is_not_null(), left_out, "of users who are not in [users]")
+
+    items = _items(found.frames.get("items"), events, left_out)
+    events = _measured(events, dated, left_out)
+    data = Dataset(_profiles(users), _in_order(events, users, items), items)
+    declared = found.declared_kinds.get
+    id_kinds = {
+        "user": _id_kind(users["id"], declared("users.id") or declared("events.user_id")),
+        "item": _id_kind(items["id"], declared("items.id") or declared("events.item_id")),
+    }
+    return Reading(data, id_kinds, left_out, found.warnings, strays)
+
+
+def latest_past_event(data: Dataset, present: datetime) -> datetime | None:
+    past = pl.col("occurred_at").filter(pl.col("occurred_at") <= present)
+    return data.events.select(past.max()).item() if data.dated else None
+
+
+def just_after(latest: datetime | None) -> datetime | None:
+    return latest and latest.replace(microsecond=0) + timedelta(seconds=1)
+
+
+def until(reading: Reading, as_of: datetime | None, present: datetime) -> Reading:
+    """Only the events before `as_of`: by default, all that are not in the future."""
+    if not reading.data.dated:
+        return reading
+    moment = as_of or just_after(latest_past_event(reading.data, present)) or present
+    data = reading.data.before(moment)
+    dropped = Counter({("event", f"from {moment} on"): reading.data.events.height - data.events.height})
+    return replace(reading, data=data, left_out=reading.left_out + dropped)
+
+
+def _keep(
+    frame: pl.DataFrame, keep: pl.Series, left_out: Counter[tuple[str, str]], why: str, noun: str = "event"
+) -> pl.DataFrame:
+    left_out[noun, why] += frame.height - int(keep.sum())
+    return frame if keep.all() else frame.filter(keep)
+
+
+def _id_kind(ids: pl.Series, declared: str | None) -> str:
+    if declared == "uuid":
+        return declared
+    kinds: dict[Any, str] = {pl.Int64: "integer", pl.Int128: "decimal", pl.Binary: "binary"}
+    return kinds.get(ids.dtype, "key")
+
+
+def _keyed(frame: pl.DataFrame, relation: str, left_out: Counter[tuple[str, str]]) -> pl.DataFrame:
+    frame = frame.with_columns(values.ids(frame["id"], f"{relation}.id"))
+    frame = _keep(frame, frame["id"].is_not_null(), left_out, "with no id", relation[:-1])
+    if not frame["id"].is_sorted():
+        frame = frame.sort("id")
+    repeated = frame["id"].filter(frame["id"] == frame["id"].shift())
+    if len(repeated):
+        raise AnalyticsError(
+            f"The [{relation}] query gives duplicate ids: {counted(repeated.n_unique(), 'id')}, such as "
+            f"{repeated[0]!r}, on more than one row. A join may be repeating them; select each once."
+        )
+    return frame
+
+
+def _profiles(users: pl.DataFrame) -> pl.DataFrame:
+    columns = []
+    for column in users:
+        if column.name == "signed_up_at":
+            columns.append(values.times(column, "users.signed_up_at"))
+        elif column.name in ("id", "ip"):
+            columns.append(column)
+        elif column.name in PROFILE_COLUMNS:
+            columns.append(values.text(column))
+        elif column.dtype not in (pl.String, pl.Binary, pl.Null) or _mostly_numbers(column):
+            columns.append(values.numbers(column, f"users.{column.name}"))
+    return pl.DataFrame(columns)
+
+
+def _mostly_numbers(column: pl.Series) -> bool:
+    """SQLite lets a column of numbers hold text, as CSV imports do with their blanks."""
+    if column.dtype != pl.String:
+        return False
+    filled = column.filter(column.str.strip_chars() != "")
+    plain = filled.str.contains(r"^\s*-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?\s*$")
+    return bool(plain.sum() > 0.9 * len(filled))
+
+
+def _items(listed: pl.DataFrame | None, events: pl.DataFrame, left_out: Counter[tuple[str, str]]) -> pl.DataFrame:
+    """The catalogue, and any item that only the events know. Beside a catalogue, those are not on offer."""
+    seen = events["item_id"].drop_nulls().unique() if "item_id" in events else pl.Series(dtype=pl.Int64)
+    if listed is None or listed.is_empty():
+        return pl.DataFrame({"id": seen.sort()}).with_columns(available=True)
+    listed = _keyed(listed, "items", left_out)
+    labels = [name for name in ("name", "category", "subcategory") if name in listed]
+    listed = listed.with_columns(
+        *(values.text(listed[name]).str.strip_chars().replace("", None) for name in labels),
+        available=values.flags(listed["available"], "items.available").fill_null(False)
+        if "available" in listed
+        else pl.lit(True),
+    )
+    seen = values.like(seen, listed["id"]).drop_nulls().unique()
+    unlisted = seen.filter(rows_of(seen, listed["id"]).is_null()).to_frame("id").with_columns(available=False)
+    return pl.concat([listed, unlisted], how="diagonal").sort("id")
+
+
+def _measured(events: pl.DataFrame, dated: bool | None, left_out: Counter[tuple[str, str]]) -> pl.DataFrame:
+    measures = [name for name in ("position", "quantity", "amount") if name in events]
+    events = events.with_columns(values.numbers(events[name], f"events.{name}") for name in measures)
+    if "occurred_at" in events:
+        moments = values.times(events["occurred_at"], "events.occurred_at")
+        if moments.is_not_null().any() if dated is None else dated:
+            events = events.with_columns(occurred_at=moments)
+            events = _keep(events, moments.is_not_null(), left_out, UNDATED)
+        else:
+            events = events.drop("occurred_at")
+    refund = pl.repeat(False, pl.len())
+    if "amount" in events:
+        refund |= (pl.col("amount") < 0).fill_null(False)
+    if "quantity" in events:
+        refund |= (pl.col("quantity") <= 0).fill_null(False)
+    return events.with_columns(purchase=~refund)
+
+
+def _in_order(events: pl.DataFrame, users: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """Sort so that the order in which the database gave the rows leaves no trace, and number the orders."""
+    if "item_id" in events:
+        item = rows_of(values.like(events["item_id"], items["id"]), items["id"])
+        # Ties are shuffled: sorted by item, they would be a sequence for models to learn.
+        shuffle = items["id"].hash(1).gather(item) ^ users["id"].hash(2).gather(events["user"])
+        events = events.with_columns(item=item, shuffle=shuffle * 0x9E3779B97F4A7C15)
+    else:
+        events = events.with_columns(item=pl.lit(None, pl.Int32))
+    moments = [name for name in ("occurred_at", "position") if name in events]
+    ties = [name for name in ("shuffle", "amount", "quantity") if name in events]
+    starts = pl.repeat(True, pl.len())
+    order_keys = []
+    if "order_id" in events:
+        # An order's lines stay together, at the moment of the first.
+        unnumbered = pl.col("order_id").is_null()
+        order_keys = [
+            pl.when(unnumbered).then(name).otherwise(pl.col(name).min().over("user", "order_id")).alias(f"first_{name}")
+            for name in moments
+        ]
+        order_keys.append(pl.col("order_id"))
+        starts = ((pl.col("order_id") != pl.col("order_id").shift()) | (pl.col("user").diff() != 0)).fill_null(True)
+    kept = [name for name in ("occurred_at", "position", "quantity", "amount") if name in events]
+    ordered = events.sort("user", *order_keys, *moments, *ties)
+    return ordered.select("user", "item", "purchase", *kept, order=starts.cast(pl.Int32).cum_sum() - 1)

@@ -1,1 +1,0 @@
-"""Gender from first names, and places from IP addresses."""

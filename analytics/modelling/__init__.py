@@ -1,0 +1,1 @@
+"""What analyses share: features, splits, verdicts, neighbours, trees and cores."""

@@ -1,0 +1,1 @@
+"""Our tables in the output database: the ledger, and publishing, showing and erasing rows."""

@@ -1,0 +1,94 @@
+"""Our tables in the output database: which exist, and reading them back."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from analytics.db import values
+from analytics.db.database import Database
+from analytics.modelling.cores import blocks
+from analytics.results.ledger import Ledger, stranger
+from analytics.results.tables import TABLES, VIEW, VIEW_COLUMNS
+
+IDS_A_QUERY = 5000
+
+
+class Store:
+    """Tables go by their short names here, such as 'genders'."""
+
+    def __init__(self, db: Database, prefix: str):
+        self.db, self.prefix = db, prefix
+        self.ledger = Ledger(db, prefix)
+
+    def name(self, table: str) -> str:
+        return self.db.qualified(self.prefix + table)
+
+    def present(self) -> set[str]:
+        """Everything with our prefix, whoever made it."""
+        return {name.removeprefix(self.prefix) for name in self.db.relations() if name.startswith(self.prefix)}
+
+    def owned(self) -> dict[str, dict[str, str]]:
+        """The tables that exist and that the ledger says we made, each with the kinds of its ids."""
+        present = self.present()
+        return {
+            table: id_kinds
+            for table, id_kinds in self.ledger.claims().items()
+            if table in present and self._has_our_columns(table)
+        }
+
+    def _has_our_columns(self, table: str) -> bool:
+        # A stranger may have taken the name after ours was dropped.
+        if table != VIEW and table not in TABLES:
+            return True
+        try:
+            columns = self.db.describe(f"select * from {self.name(table)}").keys()
+        except self.db.driver_error:
+            if table == VIEW and not self.present() >= VIEW_COLUMNS.keys() & self.ledger.claims().keys():
+                return True  # Ours, and broken by the loss of one of its tables.
+            raise
+        if table == VIEW:
+            return any(columns >= {"user_id", *shown} for shown in VIEW_COLUMNS.values())
+        return columns >= TABLES[table].columns.keys()
+
+    def refuse_strangers(self, tables: Iterable[str]) -> None:
+        if taken := sorted({*tables, VIEW} & self.present() - self.owned().keys()):
+            raise stranger(self.prefix + taken[0])
+
+    def forgotten(self) -> pl.Series:
+        """This table outlives the ledger, so its columns are what show it to be ours."""
+        if "forgotten" not in self.present():
+            return pl.Series("user_id", dtype=pl.Int64)
+        if not self._has_our_columns("forgotten"):
+            raise stranger(self.prefix + "forgotten")
+        return self.read("forgotten", ["user_id"])["user_id"]
+
+    def read(self, table: str, columns: Iterable[str] | None = None, where: str | None = None) -> pl.DataFrame:
+        kinds = {name: TABLES[table].columns[name] for name in columns or TABLES[table].columns}
+        frame = self.db.read(
+            f"select {', '.join(map(self.db.quote, kinds))} from {self.name(table)} where {where or '1 = 1'}"
+        )
+        return pl.DataFrame([_typed(frame[name], kind) for name, kind in kinds.items()])
+
+    def read_for(self, table: str, ids: pl.Series, columns: Iterable[str] | None = None) -> pl.DataFrame:
+        """The rows of these users."""
+        if ids.dtype == pl.Int64 and len(ids) > IDS_A_QUERY:
+            rows = self.read(table, columns, f"user_id between {ids.min()!s} and {ids.max()!s}")
+            return rows.filter(pl.col("user_id").is_in(ids.implode()))
+        parts = [self.read(table, columns, where) for where in self.among("user_id", ids)]
+        return pl.concat([part for part in parts if part.height] or parts[:1])
+
+    def among(self, column: str, ids: pl.Series) -> list[str]:
+        """Conditions that between them match these ids."""
+        listed: list[Any] = ids.to_list()
+        return [
+            f"{column} in ({', '.join(map(self.db.literal, listed[block]))})"
+            for block in blocks(len(listed), IDS_A_QUERY)
+        ] or ["1 = 0"]
+
+
+def _typed(column: pl.Series, kind: str) -> pl.Series:
+    if kind == "time":
+        return values.times(column, column.name)
+    dtype = {"integer": pl.Int64, "real": pl.Float64, "text": pl.String, "key": pl.String}.get(kind)
+    return column.cast(dtype) if dtype else values.ids(column, column.name)
