@@ -1,5 +1,6 @@
 """userlore: answers about an application's users, from its SQL database."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from analytics.project import Project, connect
 
 __all__ = ["AnalyticsError", "Project", "connect"]
+
+# Nothing is logged anywhere until the program that uses us sets up logging.
+logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 
 def __getattr__(name: str) -> Any:

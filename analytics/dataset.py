@@ -1,21 +1,18 @@
-"""What analyses take and what they give."""
+"""What analyses take: the application's users, events and items."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analytics.errors import AnalyticsError
-
 Array = NDArray[Any]
 Frames = dict[str, pl.DataFrame]
-#: A fitted model: arrays and JSON values, in nested dicts and lists.
-State = dict[str, Any]
+Derived = TypeVar("Derived")
 
 PROFILE_COLUMNS = ("first_name", "full_name", "gender", "ip", "country", "signed_up_at")
 MICROSECONDS_A_DAY = 86_400e6
@@ -25,19 +22,8 @@ def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
-def id_text(ids: pl.Series) -> pl.Series:
-    """Ids of any type as text, for stored models and for people."""
-    return ids.bin.encode("hex") if ids.dtype == pl.Binary else ids.cast(pl.String)
-
-
-def rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
-    """Where each of `ids` stands in the distinct `among`; null where it does not."""
-    if ids.dtype != among.dtype:
-        ids, among = id_text(ids), id_text(among)
-    if len(ids) == len(among) and ids.equals(among):
-        return pl.int_range(len(ids), dtype=pl.Int32, eager=True).alias("row")
-    rows = among.to_frame("id").with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
-    return ids.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
+def _nothing_earlier(table: str) -> pl.DataFrame | None:
+    return None
 
 
 @dataclass(frozen=True)
@@ -53,8 +39,8 @@ class Dataset:
     events: pl.DataFrame
     items: pl.DataFrame
     as_of: datetime | None = None
-    #: Result tables of earlier analyses, for those that build on them.
-    earlier: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    #: Gives a result table that the analysis builds on, with at least these users' rows; None if there is none.
+    earlier: Callable[[str], pl.DataFrame | None] = _nothing_earlier
     #: Changes when the queries do.
     queries_digest: str = ""
     seed: int = 0
@@ -102,11 +88,11 @@ class Dataset:
     def _computed(self) -> dict[Hashable, Any]:
         return {}
 
-    def once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+    def once(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
         """Something that several steps derive from this same data."""
         if key not in self._computed:
             self._computed[key] = compute()
-        return self._computed[key]
+        return cast(Derived, self._computed[key])
 
     def before(self, moment: datetime) -> "Dataset":
         return replace(self, events=self.events.filter(pl.col("occurred_at") < moment), as_of=moment)
@@ -135,68 +121,3 @@ class Dataset:
         keep = np.zeros(self.users.height, dtype=bool)
         keep[drawn[fits]] = True
         return self.only(keep)
-
-
-@dataclass
-class Scored:
-    """What `score` gives for some users: their rows, and small tallies that `summarise` adds up."""
-
-    tables: Frames = field(default_factory=dict)
-    tallies: Frames = field(default_factory=dict)
-
-
-@dataclass
-class Summary:
-    """What `summarise` says of all users. `tables` are the result tables that have no row per user."""
-
-    figures: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    tables: Frames = field(default_factory=dict)
-    #: By id, the items that the tables mention, so that `show` need not ask the application.
-    item_names: dict[str, str] | None = None
-
-
-@dataclass(frozen=True)
-class Staged:
-    """Rows that workers have put in tables whose names start with `prefix`, counted by result table."""
-
-    prefix: str = ""
-    rows: dict[str, int] = field(default_factory=dict)
-
-
-@dataclass(repr=False)
-class Result:
-    """One analysis, ready to publish. `result["genders"]` is a polars frame."""
-
-    analysis: str
-    tables: Frames
-    summary: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    settings: dict[str, Any] = field(default_factory=dict)
-    as_of: datetime | None = None
-    started_at: datetime = field(default_factory=now)
-    #: A newly fitted model to store, and the latest event that it saw.
-    model: State | None = None
-    seen_until: datetime | None = None
-    item_names: dict[str, str] | None = None
-    #: The SQL kind of user ids and of item ids.
-    id_kinds: dict[str, str] = field(default_factory=dict)
-    #: How many users had been forgotten when the data was read.
-    forgotten: int = 0
-    staged: Staged = Staged()
-
-    @property
-    def rows(self) -> dict[str, int]:
-        return self.staged.rows | {name: frame.height for name, frame in self.tables.items()}
-
-    def __getitem__(self, table: str) -> pl.DataFrame:
-        if table in self.staged.rows:
-            raise AnalyticsError(
-                f"The rows of {table} went from the workers straight to the database. Read them there."
-            )
-        return self.tables[table]
-
-    def __repr__(self) -> str:
-        return f"Result({self.analysis!r}, rows={self.rows})"

@@ -12,6 +12,15 @@ class NotPossible(AnalyticsError):
     """The data does not allow an analysis. `run` skips it; asked for alone, it fails."""
 
 
+def explanation(error: Exception) -> str:
+    if isinstance(error, AnalyticsError):
+        return str(error)
+    return (
+        f"Unexpected {type(error).__name__}: {str(error).rstrip('.')}. "
+        "This is a bug; please report it, with the traceback that --verbose prints."
+    )
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or else lists them."""
     known = list(choices)

@@ -1,48 +1,43 @@
 """The Python API, which the commands also use."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from analytics.analyses.registry import ANALYSES, PREDICTORS
-from analytics.config import file as configuration
-from analytics.config.settings import Run, Settings
-from analytics.dataset import Dataset, Result, id_text, now
+from analytics.analyses.behavioral import NEXT_ORDER, PredictorName
+from analytics.analyses.declaration import Analysis, AnyAnalysis, ItsSettings
+from analytics.analyses.forecast import FORECAST
+from analytics.analyses.gender import GENDER
+from analytics.analyses.locate import LOCATE
+from analytics.analyses.recommend import RECOMMEND, RecommenderName
+from analytics.analyses.registry import ANALYSES, PREDICTORS, SETTINGS
+from analytics.analyses.segment import SEGMENT, Method, Scale
+from analytics.analyses.similar import SIMILAR, Weighting
+from analytics.config.file import Config, load
+from analytics.config.settings import Report, Run
+from analytics.dataset import Dataset, now
 from analytics.db import urls
-from analytics.engine.in_memory import Feed, InMemory
-from analytics.engine.pipeline import Progress, analyse, backtest
-from analytics.engine.reader import Databases, Reader, earlier_results
-from analytics.errors import AnalyticsError, NotPossible, suggest
+from analytics.engine.databases import Databases
+from analytics.engine.job import Job, Outcome, Progress
+from analytics.engine.reader import Reader
+from analytics.errors import AnalyticsError, suggest
 from analytics.files import refuse_overwriting, replacing
-from analytics.modelling.cores import loading
-from analytics.results import clean
-from analytics.results import forget as people
-from analytics.results import show as profile
-from analytics.results.publish import drop_staging, publish
+from analytics.ids import flattened, id_text
+from analytics.results.clean import clean, droppable
+from analytics.results.forget import forget
+from analytics.results.publish import publish
+from analytics.results.result import Result
+from analytics.results.show import profile
 from analytics.results.store import Store
 from analytics.wording import capitalised
 
 if TYPE_CHECKING:
+    from analytics.analyses.similar.questions import Answer
     from analytics.discovery.proposal import Proposal
-    from analytics.engine.range_tasks import Delivery
-
-
-@dataclass
-class Outcome:
-    """What a run did: the results, and for each other analysis why there is none."""
-
-    results: dict[str, Result] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-    failed: dict[str, str] = field(default_factory=dict)
-    #: About the data as a whole.
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def connect(
@@ -61,18 +56,19 @@ def connect(
     >>> segments = app.segment(count=5)
     >>> app.write(segments)
     """
-    loaded = configuration.load(config)
-    run = loaded.section("run").updated({"as_of": as_of, "seed": seed, "jobs": jobs, "cluster": cluster})
+    loaded = load(config, SETTINGS)
+    run = loaded.section("run", Run).updated({"as_of": as_of, "seed": seed, "jobs": jobs, "cluster": cluster})
     return Project(loaded, Databases.settle(loaded, db, output_db), run)
 
 
 class Project:
     """One application's analyses. Keyword arguments are the settings of the command of the same name.
 
+    One that is left at None is taken from the config file, or else has its default.
     Only `write`, `run`, `forget` and `clean` change the database. No connection stays open between calls.
     """
 
-    def __init__(self, config: configuration.Config, databases: Databases, run: Run):
+    def __init__(self, config: Config, databases: Databases, run: Run):
         self.config, self.databases, self.run_settings = config, databases, run
         self.source, self.output = urls.public(databases.source_url), urls.public(databases.output_url)
         self.prefix = databases.output.prefix
@@ -81,77 +77,169 @@ class Project:
     def __repr__(self) -> str:
         return f"Project({self.source!r})"
 
-    def gender(self, **settings: Any) -> Result:
+    def gender(self, *, min_confidence: float | None = None, refit: bool = False) -> Result:
         """Gender from first name: the table `genders`."""
-        return self._one("gender", settings)
+        return self._compute(GENDER, refit, min_confidence=min_confidence)
 
-    def locate(self, **settings: Any) -> Result:
+    def locate(self, *, geoip: str | Path | None = None, download: bool | None = None, refit: bool = False) -> Result:
         """Place from IP address: the table `locations`."""
-        return self._one("locate", settings)
+        return self._compute(LOCATE, refit, geoip=geoip, download=download)
 
-    def segment(self, **settings: Any) -> Result:
+    def segment(
+        self,
+        *,
+        method: Method | None = None,
+        count: int | None = None,
+        features: Sequence[str] | str | None = None,
+        scale: Scale | None = None,
+        refit: bool = False,
+    ) -> Result:
         """Named segments: the tables `segments` and `user_segments`."""
-        return self._one("segment", settings)
+        return self._compute(SEGMENT, refit, method=method, count=count, features=features, scale=scale)
 
-    def similar(self, **settings: Any) -> Result:
+    def similar(
+        self,
+        *,
+        count: int | None = None,
+        rank: int | None = None,
+        features: Sequence[str] | str | None = None,
+        weighting: Weighting | None = None,
+        refit: bool = False,
+    ) -> Result:
         """Everyone's nearest neighbours: the table `similar_users`."""
-        return self._one("similar", settings)
+        return self._compute(SIMILAR, refit, count=count, rank=rank, features=features, weighting=weighting)
 
-    def recommend(self, **settings: Any) -> Result:
+    def recommend(
+        self,
+        *,
+        count: int | None = None,
+        model: RecommenderName | None = None,
+        repeats: bool | None = None,
+        size: int | None = None,
+        window: int | None = None,
+        epochs: int | None = None,
+        subsampling: float | None = None,
+        exponent: float | None = None,
+        negatives: int | None = None,
+        learning_rate: float | None = None,
+        directed: bool | None = None,
+        min_count: int | None = None,
+        refit: bool = False,
+    ) -> Result:
         """Items for each user and each item: the tables `recommendations` and `similar_items`."""
-        return self._one("recommend", settings)
+        return self._compute(
+            RECOMMEND,
+            refit,
+            count=count,
+            model=model,
+            repeats=repeats,
+            size=size,
+            window=window,
+            epochs=epochs,
+            subsampling=subsampling,
+            exponent=exponent,
+            negatives=negatives,
+            learning_rate=learning_rate,
+            directed=directed,
+            min_count=min_count,
+        )
 
-    def next_order(self, **settings: Any) -> Result:
+    def next_order(
+        self,
+        *,
+        model: PredictorName | None = None,
+        target: str | None = None,
+        auxiliary: str | None = None,
+        refit: bool = False,
+    ) -> Result:
         """The chance of each category in each buyer's next order: the table `next_orders`."""
-        return self._one("next-order", settings)
+        return self._compute(NEXT_ORDER, refit, model=model, target=target, auxiliary=auxiliary)
 
-    def forecast(self, **settings: Any) -> Result:
+    def forecast(self, *, horizon: int | None = None, refit: bool = False) -> Result:
         """Churn, orders and spend ahead: the table `forecasts`."""
-        return self._one("forecast", settings)
+        return self._compute(FORECAST, refit, horizon=horizon)
 
-    def backtest(self, name: str | None = None, **settings: Any) -> Result:
-        """Hold back the latest data, and score one predictor or all of them beside their baselines."""
+    def backtest(
+        self,
+        name: str | None = None,
+        *,
+        model: str | None = None,
+        count: int | None = None,
+        repeats: bool | None = None,
+        horizon: int | None = None,
+        **settings: Any,
+    ) -> Result:
+        """Hold back the latest data, and score one predictor or all of them beside their baselines.
+
+        Further keywords are any other settings of the predictor that is named.
+        """
+        named = {"model": model, "count": count, "repeats": repeats, "horizon": horizon}
+        settings |= {key: value for key, value in named.items() if value is not None}
         if name is not None and name not in PREDICTORS:
             raise AnalyticsError(f"There is no predictor called '{name}'. {suggest(name, PREDICTORS)}")
         if name is None and settings:
             raise AnalyticsError(f"Name the predictor that '{next(iter(settings))}' is a setting of.")
-        chosen = {each: self.settings(each, settings) for each in ([name] if name else PREDICTORS)}
-        with self._opened(chosen, "return") as (_, feed, forgotten):
-            result = backtest(chosen, feed, self.progress)
-        result.forgotten = forgotten
-        return result
+        chosen = {each: self._settings(each, **settings) for each in PREDICTORS.values() if name in (None, each.name)}
+        with Job.open(self.databases, self._reader, chosen, "return") as job:
+            return job.backtest(self.progress)
 
     def export_vectors(self, path: str | Path) -> None:
         """Write the published Item2Vec input vectors in word2vec's text format."""
+        from analytics.analyses.recommend.recommendations import RecommendModel
         from analytics.analyses.recommend.vectors import write_word2vec
 
         refuse_overwriting(Path(path), rb"\d+ \d+\s", "a file of vectors")
         with self.databases.store() as store:
-            if store.ledger.stored_model("recommend") is None:
-                raise AnalyticsError("There are no item vectors yet. Publish some with: userlore recommend")
-            state = store.ledger.load_model("recommend")
+            model = store.ledger.stored_model(RECOMMEND.name) and store.ledger.load_model(RECOMMEND)
+        if not isinstance(model, RecommendModel):
+            raise AnalyticsError("There are no item vectors yet. Publish some with: userlore recommend")
         with replacing(Path(path)) as draft, draft.open("w", encoding="utf-8") as file:
-            write_word2vec(state["items"], state["inputs"], file)
+            write_word2vec(model.items, model.inputs, file)
 
-    def similar_to(self, user: Any, **settings: Any) -> dict[str, Any]:
+    def similar_to(
+        self,
+        user: Any,
+        *,
+        count: int | None = None,
+        rank: int | None = None,
+        features: Sequence[str] | str | None = None,
+        weighting: Weighting | None = None,
+    ) -> "Answer":
         """The neighbours of one user, with what each shares with them."""
         from analytics.analyses.similar import questions
 
-        return questions.similar_to(self.dataset(["similar"]), self.settings("similar", settings), user)
+        settings = self._settings(SIMILAR, count=count, rank=rank, features=features, weighting=weighting)
+        return questions.similar_to(self.dataset([SIMILAR.name]), settings, user)
 
-    def similar_like(self, profile: Mapping[str, float], **settings: Any) -> dict[str, Any]:
+    def similar_like(
+        self,
+        profile: Mapping[str, float],
+        *,
+        count: int | None = None,
+        rank: int | None = None,
+        features: Sequence[str] | str | None = None,
+        weighting: Weighting | None = None,
+    ) -> "Answer":
         """The users nearest to a newcomer, given as `{feature or item: value}`, and what the newcomer lacks."""
         from analytics.analyses.similar import questions
 
-        return questions.similar_like(self.dataset(["similar"]), self.settings("similar", settings), profile)
+        settings = self._settings(SIMILAR, count=count, rank=rank, features=features, weighting=weighting)
+        return questions.similar_like(self.dataset([SIMILAR.name]), settings, profile)
 
-    def lookalikes(self, audience: Iterable[Any], **settings: Any) -> dict[str, Any]:
+    def lookalikes(
+        self,
+        audience: Iterable[Any],
+        *,
+        count: int | None = None,
+        rank: int | None = None,
+        features: Sequence[str] | str | None = None,
+        weighting: Weighting | None = None,
+    ) -> "Answer":
         """The users who most resemble these ones."""
         from analytics.analyses.similar import questions
 
-        return questions.lookalikes(
-            self.dataset(["similar"]), self.settings("similar", settings), _flattened([audience])
-        )
+        settings = self._settings(SIMILAR, count=count, rank=rank, features=features, weighting=weighting)
+        return questions.lookalikes(self.dataset([SIMILAR.name]), settings, flattened([audience]))
 
     def init(self, **choices: Any) -> "Proposal":
         """Discover the schema, and give the config for it with its evidence."""
@@ -163,11 +251,7 @@ class Project:
     def dataset(self, names: Iterable[str] = tuple(ANALYSES)) -> Dataset:
         """The cleaned users, events and items, as far as these analyses use them. Always read whole."""
         with self.databases.store_if_any() as store:
-            return self._reader(names, store).whole().data
-
-    def settings(self, name: str, changes: Mapping[str, Any] | None = None) -> Any:
-        given = {key: str(value) if isinstance(value, Path) else value for key, value in (changes or {}).items()}
-        return self.config.section(name).updated(given)
+            return self._reader(_named(names), store).whole().data
 
     def write(self, *results: Result) -> None:
         """Publish results, each whole or not at all."""
@@ -192,28 +276,11 @@ class Project:
         """
         names = ANALYSES if analyses is None else [analyses] if isinstance(analyses, str) else analyses
         asked = analyses if isinstance(analyses, Mapping) else {name: {} for name in names}
-        for name in asked.keys() - ANALYSES.keys():
-            raise AnalyticsError(f"There is no analysis called '{name}'. {suggest(name, ANALYSES)}")
-        chosen = {name: self.settings(name, asked[name]) for name in ANALYSES if name in asked}
-        outcome = Outcome()
+        chosen = {analysis: self._settings(analysis, **asked[analysis.name]) for analysis in _named(asked)}
         self.progress("Reading", 0, 2 * len(chosen) + 1)
-        with self._opened(chosen, "count" if dry_run else "stage", refit) as (store, feed, forgotten):
-            outcome.notes = self._discovered[1] + feed.reading.account()
-            outcome.warnings = list(feed.reading.warnings)
-            for name, settings in chosen.items():
-                done = 2 * list(chosen).index(name) + 1
-                with _recording_failure(outcome, name, store):
-                    self.progress(f"Computing {name}", done, 2 * len(chosen) + 1)
-                    result = analyse(name, settings, feed, store.ledger if store else None, refit)
-                    result.forgotten = forgotten
-                    if store and not dry_run:
-                        self.progress(f"Publishing {name}", done + 1, 2 * len(chosen) + 1)
-                        publish(store, result, self.source)
-                    outcome.results[name] = result
-            if store and not outcome.failed:
-                outcome.warnings += _left_standing(store, outcome.skipped)
-            if store and not dry_run and not outcome.failed:
-                outcome.notes += store.db.cautions()
+        with Job.open(self.databases, self._reader, chosen, "count" if dry_run else "stage", refit) as job:
+            outcome = job.run(self.source, self.progress, dry_run=dry_run)
+        outcome.notes[:0] = self._discovered[1]
         return outcome
 
     def report(self, path: str | Path = "report.html") -> Path:
@@ -221,16 +288,12 @@ class Project:
         from analytics.report.page import render
         from analytics.report.story import Story
 
-        file, settings = Path(path).expanduser(), self.settings("report")
+        file, settings = Path(path).expanduser(), self.config.section("report", Report)
         refuse_overwriting(file, rb"(?i)\s*<(!doctype|html)", "an HTML page")
         with self.databases.store_if_any() as store:
             story = Story.read(store)
         name = Path(self.databases.source_url.database or "users").stem.replace("_", " ")
-        page = render(
-            story,
-            settings.title or capitalised(name),
-            synthetic=settings.synthetic,
-        )
+        page = render(story, settings.title or capitalised(name), synthetic=settings.synthetic)
         with replacing(file) as draft:
             draft.write_text(page, encoding="utf-8")
         return file
@@ -238,32 +301,33 @@ class Project:
     def show(self, user: Any) -> dict[str, Any]:
         """All that the published results say of one user."""
         with self.databases.store_if_any() as store:
-            return profile.profile(store, user)
+            return profile(store, user)
 
     def forget(self, *users: Any, dry_run: bool = False) -> dict[str, list[Any]]:
         """Erase users from the results and stored models, and leave them out of every later run."""
         with self.databases.store() if dry_run else self.databases.locked_store() as store:
-            kind = people.user_kind(store) or self._reader(["gender"], store).user_kind()
-            ids = people.typed_ids(_flattened(users), kind)
-            known = {user for rows in people.rows_for(store, ids).values() for user in id_text(rows["user_id"])}
+            kind = store.user_kind() or self._reader([], store).user_kind()
+            ids = store.user_ids(flattened(users), kind)
+            known = {user for rows in store.rows_of_users(ids).values() for user in id_text(rows["user_id"])}
             if not dry_run:
-                people.forget(store, ids, kind, self.source)
+                forget(store, ids, kind, self.source)
         return {"forgotten": ids.to_list(), "without_results": ids.filter(~id_text(ids).is_in(list(known))).to_list()}
 
     def clean(self, *, dry_run: bool = False) -> list[str]:
         """Drop our tables, except `forgotten`, and give their names."""
         with self.databases.store() if dry_run else self.databases.locked_store() as store:
-            tables = clean.droppable(store) if dry_run else clean.clean(store)
+            tables = droppable(store) if dry_run else clean(store)
         return [self.prefix + table for table in tables]
 
-    def _one(self, name: str, changes: dict[str, Any]) -> Result:
-        refit = changes.pop("refit", False)
-        settings = self.settings(name, changes)
-        with self._opened({name: settings}, "return", refit) as (store, feed, forgotten):
-            result = analyse(name, settings, feed, store.ledger if store else None, refit)
-        result.forgotten = forgotten
-        result.notes += feed.reading.account()
-        result.warnings += feed.reading.warnings
+    def _settings(self, analysis: Analysis[ItsSettings, Any], /, **changes: Any) -> ItsSettings:
+        return self.config.section(analysis.name, analysis.settings).updated(changes)
+
+    def _compute(self, analysis: AnyAnalysis, refit: bool, /, **changes: Any) -> Result:
+        chosen = {analysis: self._settings(analysis, **changes)}
+        with Job.open(self.databases, self._reader, chosen, "return", refit) as job:
+            result = job.compute(analysis)
+        result.notes += job.population.reading.account()
+        result.warnings += job.population.reading.warnings
         return result
 
     @cached_property
@@ -278,65 +342,15 @@ class Project:
         found.require_settled()
         return found.queries, found.notes
 
-    def _reader(self, names: Iterable[str], store: Store | None) -> Reader:
+    def _reader(self, analyses: Iterable[AnyAnalysis], store: Store | None) -> Reader:
         forgotten = store.forgotten() if store else pl.Series(dtype=pl.Int64)
-        return Reader(self.databases, self._discovered[0], tuple(names), self.run_settings, forgotten, now())
-
-    @contextmanager
-    def _opened(
-        self, chosen: dict[str, Settings], delivery: "Delivery", refit: bool = False
-    ) -> Iterator[tuple[Store | None, Feed, int]]:
-        publishing = delivery == "stage"
-        with ExitStack() as stack:
-            store = stack.enter_context(
-                self.databases.locked_store(create=True) if publishing else self.databases.store_if_any()
-            )
-            if store:
-                store.refuse_strangers(table for name in chosen for table in ANALYSES[name].tables)
-            if store and publishing:
-                drop_staging(store)
-            reader = self._reader(chosen, store)
-            feed: Feed
-            if self.run_settings.cluster:
-                from analytics.engine.in_ranges import InRanges
-                from analytics.engine.workers import mapper
-
-                feed = InRanges(
-                    reader, stack.enter_context(mapper(self.run_settings.cluster, reader.cores)), store, delivery
-                )
-            else:
-                fitted = [name for name in chosen if refit or not (store and store.ledger.stored_model(name))]
-                with loading(filter(None, (ANALYSES[name].fits_with for name in fitted))):
-                    feed = InMemory(reader.whole(), self.run_settings, partial(earlier_results, store))
-            yield store, feed, len(reader.forgotten)
+        reads = tuple(analysis.reads for analysis in analyses)
+        return Reader(self.databases, self._discovered[0], reads, self.run_settings, forgotten, now())
 
 
-def _flattened(ids: Iterable[Any]) -> list[Any]:
-    """Ids, whether they were given one by one or in a collection."""
-    single = str | bytes | bytearray
-    return [
-        one for each in ids for one in (each if isinstance(each, Iterable) and not isinstance(each, single) else [each])
-    ]
-
-
-def _left_standing(store: Store, skipped: Iterable[str]) -> list[str]:
-    earlier = store.ledger.latest() if skipped else {}
-    return [
-        f"{name} was skipped, so its rows of {earlier[name]['finished_at']:%Y-%m-%d} still stand. "
-        "To remove them, run `userlore clean` and then `userlore run`."
-        for name in skipped
-        if name in earlier
-    ]
-
-
-@contextmanager
-def _recording_failure(outcome: Outcome, name: str, store: Store | None) -> Iterator[None]:
-    try:
-        with store.db.explained(f"Cannot use {store.db.label}") if store else nullcontext():
-            yield
-    except NotPossible as reason:
-        outcome.skipped[name] = str(reason)
-    except AnalyticsError as error:
-        outcome.failed[name] = str(error)
-    except Exception as error:
-        outcome.failed[name] = f"Unexpected {type(error).__name__}: {error}. This is a bug; please report it."
+def _named(names: Iterable[str]) -> list[AnyAnalysis]:
+    """In the order of a run."""
+    wanted = set(names)
+    for name in wanted - ANALYSES.keys():
+        raise AnalyticsError(f"There is no analysis called '{name}'. {suggest(name, ANALYSES)}")
+    return [analysis for name, analysis in ANALYSES.items() if name in wanted]

@@ -15,18 +15,23 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from analytics.analyses.behavioral import category_features as tracks
-from analytics.analyses.behavioral import corrector, holdout, next_models, next_order, tutorial
-from analytics.analyses.forecast import forecasts as forecast
-from analytics.analyses.forecast import outlook
+from analytics.analyses.behavioral import NextOrder, tutorial
+from analytics.analyses.behavioral.category_features import category_features
+from analytics.analyses.behavioral.corrector import Corrector
+from analytics.analyses.behavioral.holdout import NextOrders, Predictor, timeline_of
+from analytics.analyses.behavioral.next_order import NextOrderModel
+from analytics.analyses.behavioral.predictors import ByHabits
+from analytics.analyses.forecast import Forecast
 from analytics.analyses.forecast.customers import Days
-from analytics.config.settings import Forecast, NextOrder
-from analytics.dataset import Dataset, Frames, State, now
-from analytics.engine import reading as read
+from analytics.analyses.forecast.forecasts import ForecastModel
+from analytics.analyses.forecast.outlook import Classic
+from analytics.analyses.forecast.trial import Trial
+from analytics.dataset import Dataset, Frames, now
+from analytics.engine.extract import Extract
+from analytics.engine.reading import assemble, until
 from analytics.load import instacart
 from analytics.modelling.features import activity
-from analytics.modelling.judging import compare_chances
-from analytics.modelling.verdicts import auc
+from analytics.modelling.verdicts import auc, compare_chances
 from benchmarks import inputs
 
 Answer = TypeVar("Answer")
@@ -45,7 +50,7 @@ def main(data: Path) -> None:
 
 
 def _dataset(frames: Frames, as_of: datetime | None = None) -> Dataset:
-    return read.until(read.assemble(read.Extract(frames, {}, []), pl.Series(dtype=pl.Int64)), as_of, now()).data
+    return until(assemble(Extract(frames, {}, []), pl.Series(dtype=pl.Int64)), as_of, now()).data
 
 
 def _instacart(folder: Path) -> Dataset:
@@ -70,36 +75,36 @@ def _timed(work: Callable[[], Answer]) -> tuple[Answer, float]:
     return work(), time.process_time() - started
 
 
-def _trained(data: Dataset) -> dict[str, tuple[State, float]]:
+def _trained(data: Dataset) -> dict[str, tuple[Predictor, float]]:
     """Each model, and the time from the dataset to its weights."""
 
-    def tutorial_model(heads: list[str]) -> State:
-        return tutorial.fit(data.only(activity(data, "frequency") > 1), heads) | {"model": "tutorial"}
+    def tutorial_model(heads: list[str]) -> Predictor:
+        return tutorial.Tutorial.fit(data.only(activity(data, "frequency") > 1), heads)
 
-    def one_update() -> State:
-        baseline, baskets = next_models.prepare(data)
-        lessons = tracks.follow(baseline["habits"], baskets, to_learn=True)
-        return baseline | {"model": "lstm", "weights": corrector.fit(lessons, data.seed, updates=1)}
+    def one_update() -> Predictor:
+        baseline, baskets = ByHabits.prepare(data)
+        lessons = category_features(baseline.habits, baskets, to_learn=True)
+        return replace(baseline, name="lstm", learner=Corrector.fit(lessons, data.seed, updates=1))
 
     one_update()  # Imports and compilation are no part of training.
     heads = tutorial.heads(data, NextOrder())
     return {
         "tutorial": _timed(lambda: tutorial_model(heads)),
         "tutorial, no auxiliary head": _timed(lambda: tutorial_model(heads[:1])),
-        "frequency": _timed(lambda: next_order.fit(data, NextOrder(model="frequency"))),
-        "boosting": _timed(lambda: next_order.fit(data, NextOrder(model="boosting"))),
+        "frequency": _timed(lambda: ByHabits.fit(data, "frequency")),
+        "boosting": _timed(lambda: ByHabits.fit(data, "boosting")),
         "lstm, one update": _timed(one_update),
-        "lstm": _timed(lambda: next_order.fit(data, NextOrder(model="lstm"))),
+        "lstm": _timed(lambda: ByHabits.fit(data, "lstm")),
     }
 
 
-def _every_step(fitted: dict[str, State], data: Dataset) -> pl.DataFrame:
+def _every_step(fitted: dict[str, Predictor], data: Dataset) -> pl.DataFrame:
     """Each order but a user's first, predicted from a dataset that ends just before it."""
     step = data.events.select(pl.col("order") - pl.col("order").min().over("user")).to_series()
     parts = []
     for at in step.unique().sort()[1:]:
         past, following = (replace(data, events=data.events.filter(rows)) for rows in (step < at, step == at))
-        cases = holdout.predictions(fitted, holdout.Split(past, following, ""))
+        cases = NextOrders(past, following, "").cases(fitted["frequency"], fitted)
         ids = data.users["id"].filter(activity(following, "frequency") > 0)
         parts.append(cases.with_columns(user=ids.gather(cases["user"])))
     return pl.concat(parts)
@@ -129,12 +134,13 @@ def breakfast(data: Dataset) -> None:
 
 
 def last_orders(data: Dataset) -> None:
-    split = holdout.split_last_orders(data.only(activity(data, "frequency") >= 3))
-    fitted = next_models.fit(split.past, ["boosting", "lstm"])
-    fitted["auto"] = next_order.fit(split.past, NextOrder())
+    data = data.only(activity(data, "frequency") >= 3)
+    held = NextOrders.of(data, timeline_of(data).last(1))
+    fitted = {name: ByHabits.fit(held.past, name) for name in ("frequency", "boosting", "lstm")}
+    fitted["auto"] = NextOrderModel.fit(held.past, NextOrder()).predictor
     baseline = fitted["frequency"]
-    common = pl.Series(baseline["categories"]).filter(baseline["habits"]["rates"] >= 0.01)
-    cases = holdout.predictions(fitted, split).filter(pl.col("category").is_in(common.implode()))
+    common = pl.Series(baseline.categories).filter(baseline.habits.rates >= 0.01)
+    cases = held.cases(baseline, fitted).filter(pl.col("category").is_in(common.implode()))
     brier = {name: ((cases[name] - cases["bought"]) ** 2).to_numpy().mean() for name in fitted}
     print(f"All {len(common)} departments at each user's last order: Instacart, Brier score")
     for name, score in brier.items():
@@ -145,8 +151,8 @@ def cdnow(file: Path) -> None:
     events = pl.read_csv(file, try_parse_dates=True).select(
         "amount", user_id="customer_id", occurred_at=pl.col("date").cast(pl.Datetime("us"))
     )
-    classic = forecast.fit(_dataset({"events": events}, datetime(1997, 10, 1)), Forecast())["classic"]
-    ours = classic["purchases"] | classic["spend"]
+    classic = ForecastModel.fit(_dataset({"events": events}, datetime(1997, 10, 1)), Forecast()).classic
+    ours = vars(classic.purchases) | vars(classic.spend)
     print(f"{'CDNOW parameters':32}{'ours':>10}{'published':>11}")
     for name, published in (CDNOW | {"log_likelihood": CDNOW_LOG_LIKELIHOOD}).items():
         print(f"  {name:30}{ours[name]:10.3f}{published:11}")
@@ -155,11 +161,11 @@ def cdnow(file: Path) -> None:
 def online_retail(folder: Path) -> None:
     events = inputs.online_retail(folder)
     data = _dataset({"events": events}, datetime(2011, 12, 9))
-    comparisons = forecast.backtest(data, Forecast(horizon=90))
+    comparisons = ForecastModel.backtest(data, Forecast(horizon=90))
 
-    trial = forecast.Trial.of(Days.of(data), 90)
+    trial = Trial.of(Days.of(data), 90)
     customers, real = trial.customers, trial.happened["spend"]
-    peer = outlook.spend_at_own_mean(outlook.fit(customers), customers, 90)
+    peer = Classic.fit(customers).spend_at_own_mean(customers, 90)
     comparisons[-1]["models"]["BG/NBD × mean order"] = {
         "MAE": np.abs(peer - real).mean(),
         "predicted / real total": round(peer.sum() / real.sum(), 5),

@@ -10,8 +10,8 @@ from gender_guesser.detector import Detector
 
 import analytics
 from analytics.analyses.recommend.item2vec import Training, train
-from analytics.analyses.recommend.recommendations import log_of
 from analytics.analyses.segment import diana, hierarchy
+from analytics.modelling.purchase_log import log_of
 from benchmarks import inputs
 from benchmarks.measure import Timing, ours, row, timed
 from tests.frames import dataset, reading, result

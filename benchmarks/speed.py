@@ -11,8 +11,8 @@ import polars as pl
 
 import analytics
 from analytics.analyses.segment.diana import diana
-from analytics.analyses.similar import svd
-from analytics.config.settings import Similar
+from analytics.analyses.similar import Similar
+from analytics.analyses.similar.basis import choose_basis
 from analytics.modelling import neighbours
 from benchmarks import inputs
 from benchmarks.measure import Timing, ours, peer, process, row, timed
@@ -119,8 +119,8 @@ def _searches_alone(vectors, jobs):
 
 def _exact_vectors(data):
     """From NumPy's full decomposition of the same weighted matrix."""
-    state = svd.fit_space(data, Similar(rank=1))
-    matrix = svd.weighted(state, svd.raw_rows(state, data))
+    basis = choose_basis(data, Similar())
+    matrix = basis.weighted(basis.rows(data))
     vectors = matrix @ np.linalg.eigh((matrix.T @ matrix).toarray())[1][:, -64:]
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The same as `userlore gender`."""
 
-from analytics.cli.analyse import gender
+from analytics.cli import main
 
 if __name__ == "__main__":
-    gender()
+    main.commands["gender"]()

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The same as `userlore locate`."""
 
-from analytics.cli.analyse import locate
+from analytics.cli import main
 
 if __name__ == "__main__":
-    locate()
+    main.commands["locate"]()

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The same as `userlore segment`."""
 
-from analytics.cli.analyse import segment
+from analytics.cli import main
 
 if __name__ == "__main__":
-    segment()
+    main.commands["segment"]()

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The same as `userlore similar`."""
 
-from analytics.cli.analyse import similar
+from analytics.cli import main
 
 if __name__ == "__main__":
-    similar()
+    main.commands["similar"]()

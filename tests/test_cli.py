@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import analytics
+from analytics.analyses.gender.genders import GenderModel
 from analytics.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -127,3 +129,25 @@ def test_the_demo_ignores_database_url_and_overwrites_only_its_own(userlore, mon
         Path(name + "-folder", name).write_text("mine")
         assert "the demo did not make it" in userlore("demo", name + "-folder", status=1).stderr
         assert [file.read_text() for file in Path(name + "-folder").iterdir()] == ["mine"]
+
+
+def test_a_bug_keeps_its_traceback(people, userlore, monkeypatch, caplog):
+    def divide(self, data):
+        return 1 / 0
+
+    monkeypatch.setattr(GenderModel, "score", divide)
+    outcome = analytics.connect(people.url).run()
+    assert isinstance(outcome.exceptions["gender"], ZeroDivisionError) and "overview" in outcome.results
+    assert "in divide" in caplog.text
+
+    quiet = userlore("run", "--db", people.url, status=1).stderr
+    assert "ZeroDivisionError" in quiet and "--verbose" in quiet and "Traceback" not in quiet
+    assert "in divide" in userlore("run", "--db", people.url, "--verbose", status=1).stderr
+    assert "in divide" in userlore("--verbose", "gender", "--db", people.url, status=1).stderr
+    assert list(userlore("run", "--db", people.url, "--json", "--verbose", status=1)["failed"]) == ["gender"]
+
+
+def test_a_bug_outside_any_analysis_is_one_message_too(people, userlore, monkeypatch):
+    monkeypatch.setattr(analytics.Project, "show", lambda self, user: {}["missing"])
+    assert "KeyError" in userlore("show", 1, "--db", people.url, "--json", status=1)["error"]
+    assert "Traceback" in userlore("show", 1, "--db", people.url, "-v", status=1).stderr

@@ -9,10 +9,11 @@ import time
 import tomllib
 from pathlib import Path
 
+import maxminddb
 import pytest
 
 import analytics
-from analytics.engine.range_tasks import RangeReader
+from analytics.engine.range_tasks import RangeWork
 from analytics.sample_db import demo_folder
 from analytics.sample_db.shop import build
 from tests.conftest import TestDatabase
@@ -66,6 +67,24 @@ def test_ranges_of_text_and_uuid_ids(database, userlore, kind):
     )
 
 
+@pytest.mark.parametrize("dry_run", [True, False])
+def test_gender_builds_on_this_runs_places_in_ranges_too(sqlite, shop_template, dry_run):
+    """Andrea is a man in Italy. The places that an earlier run published say otherwise."""
+    italy = next(ip for ip in (f"198.18.{n}.1" for n in range(256)) if country_of(shop_template, ip) == "IT")
+    sqlite.create("users", "id integer, first_name text, ip text", [(n, "Andrea", "198.18.1.1") for n in range(9)])
+    geo = {"geoip": f"{shop_template}/sample-geo.mmdb"}
+    sqlite.configure(users="select * from users", locate=geo, run={"range_users": 4})
+    assert analytics.connect().run().results["gender"].summary["counts"]["female"] == 9
+    sqlite.execute(f"update users set ip = '{italy}'")
+    for cluster in ("serial", None):
+        assert analytics.connect(cluster=cluster).run(dry_run=dry_run).results["gender"].summary["counts"]["male"] == 9
+
+
+def country_of(folder, ip):
+    with maxminddb.open_database(folder / "sample-geo.mmdb") as reader:
+        return (reader.get(ip) or {}).get("country", {}).get("iso_code")
+
+
 def test_ids_that_sort_differently_are_refused(sqlite, userlore):
     sqlite.create("users", "id integer", [(n,) for n in range(30)])
     sqlite.create("visits", "user_id text", [(str(n),) for n in range(30)])
@@ -75,8 +94,8 @@ def test_ids_that_sort_differently_are_refused(sqlite, userlore):
 
 def test_a_task_that_runs_twice_leaves_its_rows_once(shop, shop_template, userlore, monkeypatch):
     configure(shop, shop_template, range_users=200)
-    once = RangeReader.score
-    monkeypatch.setattr(RangeReader, "score", lambda *arguments: once(*arguments) and once(*arguments))
+    once = RangeWork.score
+    monkeypatch.setattr(RangeWork, "score", lambda *arguments: once(*arguments) and once(*arguments))
     users = userlore("gender", "--cluster", "serial", "--json")["users"]
     assert shop.execute("select count(*) from analytics_genders") == [(users,)]
 

@@ -1,6 +1,8 @@
 """The design's promises, on SQLite, PostgreSQL and MariaDB."""
 
+import re
 import socket
+import sqlite3
 import threading
 import uuid
 from datetime import datetime
@@ -141,10 +143,16 @@ def test_dry_run_and_output_db_leave_the_source_alone(people, userlore):
     assert Path("results.db").stat().st_size
 
 
-def test_a_query_cannot_write(people, userlore):
+def test_a_query_cannot_write(people, userlore, monkeypatch):
+    def with_a_function_that_writes(*arguments, connect=sqlite3.connect, **keywords):
+        connection = connect(*arguments, **keywords)
+        connection.create_function("wipe", 0, lambda: connection.execute("delete from tally") and 1)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", with_a_function_that_writes)
     people.execute(
         *{
-            "sqlite": ["select 1"],
+            "sqlite": ["create table tally (n int)"],
             "postgresql": ["create function wipe() returns int language sql as 'delete from users; select 1'"],
             "mariadb": [
                 "create table tally (n int)",
@@ -156,6 +164,11 @@ def test_a_query_cannot_write(people, userlore):
         people.configure(users=sql)
         assert "The [users] query failed" in userlore("gender", status=1).stderr
     assert people.execute("select count(*) from users") == [(40,)]
+
+
+def test_the_source_refuses_writes_outside_a_snapshot_too(people):
+    with analytics.connect().databases.source() as db, pytest.raises(db.driver_error, match=r"(?i)read.?only"):
+        db.execute("delete from users")
 
 
 def test_the_three_queries_see_one_snapshot(people, monkeypatch):
@@ -249,20 +262,24 @@ def test_a_damaged_model_or_a_newer_ledger_is_explained(people, userlore):
     assert "Upgrade userlore" in userlore("gender", status=1).stderr
 
 
-def test_a_password_appears_nowhere(people, userlore, monkeypatch):
-    if people.kind == "sqlite":
-        url = people.url
-    else:
-        user, secret = f"u{uuid.uuid4().hex[:8]}", "s3cr@t/pw"
-        people.execute(
-            *[f"create user {user} superuser password '{secret}'"]
-            if people.kind == "postgresql"
-            else [f"create user {user}@'127.0.0.1' identified by '{secret}'", f"grant all on *.* to {user}@'127.0.0.1'"]
-        )
-        url = people.url.replace("postgres@", f"{user}:{secret}@").replace("root@", f"{user}:{secret}@")
-    told = userlore("run", "--db", url).output + userlore("run", "--db", url + "_absent", status=1).output
-    told += repr(analytics.connect(url)) + str(people.execute("select * from analytics_runs"))
-    assert "s3cr" not in told and "t/pw" not in told
+@pytest.mark.parametrize("database", ["postgresql", "mariadb"], indirect=True)
+@pytest.mark.parametrize("output", [[], ["--output-db", "results.db"]], ids=["beside the data", "in sqlite"])
+def test_a_password_appears_nowhere(people, userlore, output):
+    user, secret = f"u{uuid.uuid4().hex[:8]}", "s3cr@t/pw"
+    people.execute(
+        *[f"create user {user} superuser password '{secret}'"]
+        if people.kind == "postgresql"
+        else [f"create user {user}@'127.0.0.1' identified by '{secret}'", f"grant all on *.* to {user}@'127.0.0.1'"]
+    )
+    url = people.url.replace("postgres@", f"{user}:{secret}@").replace("root@", f"{user}:{secret}@")
+    told = repr(analytics.connect(url))
+    for command in (["run"], ["report"], ["init", "--force"]):
+        told += userlore(*command, "--db", url, "--verbose", *output).output
+    told += userlore("run", "--db", url + "_absent", "--verbose", *output, status=1).output
+    ledger = Path("results.db").read_bytes() if output else people.execute("select * from analytics_runs")
+    written = [Path(name).read_text() for name in ("analytics.toml", "report.html")]
+    assert all(user in str(text) for text in (told, ledger, written))
+    assert not re.search(r"s3cr|t(/|%2F)pw", str([told, ledger, written]))
 
 
 def test_nothing_leaves_the_machine_and_gender_feeds_no_model(shop, userlore, monkeypatch):

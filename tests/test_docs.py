@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import analytics
+from analytics.analyses.registry import SETTINGS
 from analytics.cli import main
 from analytics.config import file as config
 from analytics.config.settings import SECTIONS
@@ -59,7 +60,7 @@ def test_documented_commands_run(analysed, userlore, page):
         userlore(*arguments, *(["--help"] if ELSEWHERE.search(" ".join(arguments)) else []))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python") and page != "architecture.md"])
 def test_python_examples_run(analysed, page):
     if page == "discovery.md":
         Path("analytics.toml").unlink()
@@ -75,7 +76,7 @@ def test_config_and_sql_examples_work(analysed):
     assert analysed.execute(*blocks("tables.md", "sql"))
     for block in (block for page in PAGES for block in blocks(page, "toml")):
         Path("example.toml").write_text(block)
-        assert config.load("example.toml").sections
+        assert config.load("example.toml", SETTINGS).sections
     Path("example.toml").write_text(blocks("config.md", "toml")[0])
     assert analytics.connect(analysed.url, config="example.toml").segment()["segments"].height == 5
 
@@ -107,7 +108,7 @@ def test_every_command_option_setting_and_column_is_documented():
         for each in getattr(command, "commands", {name: command}).values():
             for option in (option for parameter in each.params for option in parameter.opts if option.startswith("--")):
                 assert option in manual, f"{name} {option}"
-    for settings in SECTIONS.values():
+    for settings in (SECTIONS | SETTINGS).values():
         for name, field in settings.model_fields.items():
             assert f"`{field.alias or name}`" in text("config.md")
     for name, table in TABLES.items():

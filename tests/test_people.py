@@ -7,7 +7,9 @@ import pytest
 
 import analytics
 from analytics import AnalyticsError
-from analytics.results import forget as people
+from analytics.analyses.registry import ANALYSES
+from analytics.results import forget
+from analytics.results.tables import USER_TABLES
 from analytics.sample_db.shop import build
 from tests.test_cluster import configure
 from tests.test_databases import results
@@ -23,17 +25,13 @@ def analysed(database, shop_template):
         "recommend": {"model": "rules", "epochs": 1},
         "next-order": {"model": "frequency"},
     }
-    assert (
-        not analytics.connect()
-        .run({name: settings.get(name, {}) for name in analytics.analyses.registry.ANALYSES})
-        .failed
-    )
+    assert not analytics.connect().run({name: settings.get(name, {}) for name in ANALYSES}).failed
     [(user,)] = database.execute("select min(similar_user_id) from analytics_similar_users where position = 1")
     return database, user
 
 
 def mentions(database, user):
-    tables = [f"analytics_{table} where user_id" for table in [*people.USER_TABLES, "users"]]
+    tables = [f"analytics_{table} where user_id" for table in [*USER_TABLES, "users"]]
     return [
         place
         for place in [*tables, "analytics_similar_users where similar_user_id"]
@@ -60,11 +58,11 @@ def test_show_gives_the_tables_rows_with_names(analysed, userlore):
 
 def test_forget_erases_everywhere_and_for_good(analysed, userlore, monkeypatch):
     database, user = analysed
-    assert len(mentions(database, user)) == len(people.USER_TABLES) + 2
+    assert len(mentions(database, user)) == len(USER_TABLES) + 2
     before = results(database)
     userlore("forget", user, "--dry-run")
     with monkeypatch.context() as patch:
-        patch.setattr(people, "_leave_neighbour_lists", lambda store, ids: store.db.execute("select * from nowhere"))
+        patch.setattr(forget, "_leave_lists", lambda store, *_: store.db.execute("select * from nowhere"))
         userlore("forget", user, status=1)
     assert {"analytics_forgotten": []} | results(database) == {"analytics_forgotten": []} | before
 
@@ -79,9 +77,9 @@ def test_forget_erases_everywhere_and_for_good(analysed, userlore, monkeypatch):
         "select count(*) from analytics_user_segments"
     )
     with app.databases.store() as store:
-        model = store.ledger.load_model("segment")
-    assert str(user) not in model["leaf_users"]
-    assert len(model["leaves"]) == len(before["analytics_user_segments"]) - 1
+        model = store.ledger.load_model(ANALYSES["segment"]).grouping
+    assert str(user) not in model.leaf_users
+    assert len(model.leaves) == len(before["analytics_user_segments"]) - 1
     assert "forgotten" in userlore("show", user, status=1).stderr
     with pytest.raises(AnalyticsError, match="Compute it again"):
         app.write(stale)
@@ -127,3 +125,32 @@ def test_ids_too_large_for_sqlite_can_be_shown_and_forgotten_there(database, use
     assert userlore("show", 2**70, "--json")["gender"]["gender"] == "male"
     assert not userlore("forget", 2**70, 5, "--json")["without_results"]
     userlore("show", 2**70, status=1)
+
+
+UUID = "0a1b2c3d-0000-4000-8000-00000000abcd"
+
+
+@pytest.mark.parametrize(
+    ("column", "ids", "meant"),
+    [
+        ("integer", [42, 7, -1], {"42": 42, " 42.0": 42, "-1": -1, "4-2": None, "4_2": None, "٤٢": None, "0x42": None}),
+        ("text", ["a1", "007", "b.0"], {"a1": "a1", "b.0": "b.0", "A-1": None, "A1": None, "a1.0": None, "7": None}),
+        ("text", [UUID.replace("-", ""), "x", "y"], dict.fromkeys([UUID, UUID.upper()], UUID.replace("-", ""))),
+        ("text", [UUID, UUID.upper(), "y"], {UUID: UUID, UUID.upper(): UUID.upper()}),
+        ("blob", [b"\xab\x01", b"a", b"b"], {"ab01": b"\xab\x01", "0xAB01": b"\xab\x01", "a-b01": None}),
+    ],
+)
+def test_an_id_as_typed_means_the_same_user_to_every_command(sqlite, column, ids, meant):
+    sqlite.create("users", f"id {column}, a integer, b integer", [(each, n + 1, n * n) for n, each in enumerate(ids)])
+    sqlite.configure(users="select * from users")
+    app = analytics.connect()
+    app.run("similar")
+    for typed, user in meant.items():
+        for ask in (app.show, app.similar_to):
+            if user is None:
+                with pytest.raises(AnalyticsError, match="no user with the id"):
+                    ask(typed)
+            else:
+                assert ask(typed)["user_id"] == user
+        if user is not None:
+            assert app.forget(typed, dry_run=True) == {"forgotten": [user], "without_results": []}

@@ -7,12 +7,14 @@ import polars as pl
 import pytest
 
 import analytics
-from analytics.analyses.recommend import recommendations as recommender
-from analytics.analyses.recommend import rules, trials
+from analytics.analyses.recommend import Recommend, rules
 from analytics.analyses.recommend.ease import PENALTY, ease
 from analytics.analyses.recommend.item2vec import Training, train
+from analytics.analyses.recommend.recommendations import RecommendModel
 from analytics.analyses.recommend.vectors import unit
-from analytics.config.settings import Recommend
+from analytics.modelling.links import strongest
+from analytics.modelling.purchase_log import log_of
+from analytics.modelling.ranking import BASELINES, latest_split
 from analytics.modelling.verdicts import auc, comparison, ranking_metrics
 from tests.frames import dataset, reading, result
 
@@ -52,7 +54,7 @@ def test_items_of_the_same_baskets_get_like_vectors_and_reruns_are_identical(exp
     random = np.random.default_rng(0)
     items = np.concatenate([random.choice(10, 4, replace=False) + 10 * (order % 4) for order in range(600)])
     order = np.arange(len(items)) // 4
-    log = recommender.log_of(dataset(events={"user_id": order, "order_id": order, "item_id": items}))
+    log = log_of(dataset(events={"user_id": order, "order_id": order, "item_id": items}))
     training = Training(size=20, exponent=exponent, subsampling=0)
     inputs, _ = train(log, training, seed=1)
     alike = np.argsort(-unit(inputs) @ unit(inputs).T)[:, :10]
@@ -62,11 +64,15 @@ def test_items_of_the_same_baskets_get_like_vectors_and_reruns_are_identical(exp
 
 
 def test_rules_count_what_follows():
-    log = recommender.log_of(
-        dataset(events={"user_id": [1, 1, 1, 2, 2], "position": range(5), "item_id": [0, 1, 2, 0, 1]})
-    )
+    log = log_of(dataset(events={"user_id": [1, 1, 1, 2, 2], "position": range(5), "item_id": [0, 1, 2, 0, 1]}))
     # Each pair counts one over its distance, and is divided by one more than the first item's lines.
     assert dense(rules.following(log, 5), 3) == pytest.approx(np.array([[0, 2 / 3, 0.5 / 3], [0, 0, 1 / 3], [0, 0, 0]]))
+
+
+def test_only_the_strongest_links_are_kept():
+    scores = np.array([0.5, 0, 3, 1, 2, 1], np.float32)
+    assert sorted(strongest(np.arange(6, dtype=np.int32), scores, 3)) == [2, 3, 4]
+    assert sorted(strongest(np.arange(3, dtype=np.int32), scores, 3)) == [0, 2]
 
 
 def test_ease_is_the_closed_form():
@@ -74,7 +80,7 @@ def test_ease_is_the_closed_form():
     user, item = np.nonzero(bought)
     gram = bought.T.astype(float) @ bought
     inverse = np.linalg.inv(gram + PENALTY * np.sqrt(gram.diagonal().mean()) * np.eye(12))
-    log = recommender.log_of(dataset(events={"user_id": user, "item_id": item}))
+    log = log_of(dataset(events={"user_id": user, "item_id": item}))
     assert dense(ease(log), 12) == pytest.approx(np.eye(12) - inverse / inverse.diagonal(), abs=1e-5)
 
 
@@ -121,8 +127,8 @@ def test_duplicate_rows_and_refunds_do_no_harm():
 
 def test_where_there_is_no_signal_the_baseline_is_used_and_the_backtest_says_so():
     events = walks(order=0).with_columns(item_id=np.random.default_rng(1).integers(ITEMS, size=4000))
-    assert result("recommend", reading(events=events), epochs=2).summary["model"] in trials.BASELINES
-    [judged] = recommender.backtest(dataset(events=events), Recommend(epochs=2))
+    assert result("recommend", reading(events=events), epochs=2).summary["model"] in BASELINES
+    [judged] = RecommendModel.backtest(dataset(events=events), Recommend(epochs=2))
     assert judged["verdict"].startswith("Nothing clearly beats the baseline")
 
 
@@ -130,15 +136,15 @@ def test_where_there_is_no_signal_the_baseline_is_used_and_the_backtest_says_so(
 def test_changing_the_future_changes_no_prediction(dated):
     events = walks() if dated else walks().drop("occurred_at")
     data = dataset(events=events)
-    split, _, _ = recommender.held_back(data, recommender.log_of(data), True)
+    split = latest_split(log_of(data), True, seed=0)
     future = ~np.isin(np.arange(data.events.height), split.past.origin)
     altered = replace(data, events=data.events.with_columns(item=pl.Series(np.where(future, 7, data.events["item"]))))
-    other, _, _ = recommender.held_back(altered, recommender.log_of(altered), True)
+    other = latest_split(log_of(altered), True, seed=0)
 
     settings = Recommend(repeats=True, epochs=2)
-    (_, offered), (_, again) = (
-        recommender.predictions(data, split, settings),
-        recommender.predictions(altered, other, settings),
+    offered, again = (
+        RecommendModel.of_log(held.past, each, settings).offers_of_all(held, each, 10)
+        for each, held in ((data, split), (altered, other))
     )
     assert not np.array_equal(split.answers, other.answers)
     assert "ranker" in offered
@@ -154,7 +160,7 @@ def test_the_backtest_judges_every_predictor_and_keeps_its_figures(shop, userlor
         kept = store.ledger.latest()["backtest"]["summary"]["backtests"]
     assert list(kept) == ["similar", "recommend", "next-order", "forecast"]
     assert kept["similar"][0]["beats_baseline"]
-    assert kept["recommend"][0]["models"].keys() == {"ranker", "item2vec", "rules", "ease", *trials.BASELINES}
+    assert kept["recommend"][0]["models"].keys() == {"ranker", "item2vec", "rules", "ease", *BASELINES}
     assert shop.tables() & {"analytics_runs", "analytics_recommendations"} == {"analytics_runs"}
 
 

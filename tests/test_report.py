@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import analytics
+from analytics.analyses.registry import ANALYSES
 from analytics.report.story import masked
 from tests.conftest import unavailable
 
@@ -56,7 +57,7 @@ def test_the_whole_story_with_hostile_text_and_email_ids(shop, browser):
     quick = {"segment": {"method": "diana"}, "recommend": {"epochs": 2}, "next-order": {"model": "boosting"}}
     analytics.connect(as_of="2026-05-01").run({"segment": quick["segment"]})
     app = analytics.connect()
-    assert not app.run({name: quick.get(name, {}) for name in analytics.analyses.registry.ANALYSES}).failed
+    assert not app.run({name: quick.get(name, {}) for name in ANALYSES}).failed
     text = opened(browser, app.report())
 
     for expected in (

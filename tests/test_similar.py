@@ -55,7 +55,7 @@ def test_either_solver_spans_what_numpy_does(monkeypatch, shape, solved_whole):
 
 def test_the_solver_for_many_users_agrees_too_on_any_number_of_cores(monkeypatch):
     monkeypatch.setattr(svd, "SOLVED_WHOLE", 0)
-    monkeypatch.setattr(svd, "SPLIT_FROM", 0)
+    monkeypatch.setattr(svd, "SINGLE_PRECISION_FROM", 0)
     matrix = sparse.random_array((301, 90), density=0.1, rng=0, format="csr")
     rows = np.linalg.svd(matrix.toarray())[2][:12]
     (_, one), (_, two) = (svd.truncated_svd(matrix, 12, seed=0, jobs=jobs) for jobs in (1, 2))

@@ -2,7 +2,10 @@
 
 import click
 
-from analytics.cli import analyse, demo, manage, prepare, tell
+from analytics.analyses.registry import ANALYSES
+from analytics.cli import backtest, clean, demo, forget, init, load, recommend, report, run, show, similar
+from analytics.cli.analysis import plain_command
+from analytics.cli.options import verbose_option
 
 
 class InOrder(click.Group):
@@ -10,9 +13,13 @@ class InOrder(click.Group):
         return list(self.commands)
 
 
-@click.group(cls=InOrder, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=InOrder,
+    params=[verbose_option()],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="userlore")
-def main() -> None:
+def main(verbose: bool) -> None:
     """Answers about an application's users, from its SQL database.
 
     \b
@@ -23,22 +30,18 @@ def main() -> None:
     """
 
 
+WITH_OWN_OPTIONS = {command.name: command for command in (similar.similar, recommend.recommend)}
+
 for command in (
     demo.demo,
-    prepare.init,
-    analyse.run,
-    analyse.gender,
-    analyse.locate,
-    analyse.segment,
-    analyse.similar,
-    analyse.recommend,
-    analyse.next_order,
-    analyse.forecast,
-    analyse.backtest,
-    tell.report,
-    tell.show,
-    manage.forget,
-    manage.clean,
-    prepare.load,
+    init.init,
+    run.run,
+    *(WITH_OWN_OPTIONS.get(name) or plain_command(analysis) for name, analysis in ANALYSES.items() if analysis.help),
+    backtest.backtest,
+    report.report,
+    show.show,
+    forget.forget,
+    clean.clean,
+    load.load,
 ):
     main.add_command(command)

@@ -30,7 +30,7 @@ def demo(folder: Path, users: int, as_json: bool, **options: Any) -> None:
     app = project(options | {"config": config, "db": folder.resolve() / "sample.db"})
     done = outcome.perform(app, None, refit=False, dry_run=False)
     report = app.report(folder / "report.html")
-    outcome.tell_all(app, done, dry_run=False, as_json=as_json, synthetic=True, report=report)
+    outcome.print_all(app, done, dry_run=False, as_json=as_json, synthetic=True, report=report)
     if not as_json:
         output.heading("Next")
         output.say(f"Open {report} in a browser, or look at one user: userlore show 7 --config {config}")

@@ -2,7 +2,10 @@
 
 import atexit
 import gc
+import logging
 from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
 from types import NoneType
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
@@ -11,28 +14,41 @@ from pydantic.fields import FieldInfo
 
 from analytics.cli import output
 from analytics.config.settings import Run, Settings
-from analytics.errors import AnalyticsError
+from analytics.errors import AnalyticsError, explanation
 
 if TYPE_CHECKING:
     from analytics.project import Project
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-METAVARS = {"as_of": "DATE", "cluster": "ADDRESS", "geoip": "FILE", "features": "A,B", "horizon": "DAYS"}
 CONNECTION = ("db", "config", "output_db", "as_of", "seed", "jobs", "cluster")
+log = logging.getLogger(__name__)
 
 
 class Command(click.Command):
-    """A command whose explained errors end in one message and exit status 1."""
+    """A command whose errors end in one message and exit status 1."""
+
+    def __init__(self, *arguments: Any, **keywords: Any):
+        super().__init__(*arguments, **keywords)
+        self.params.append(verbose_option())
 
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(200_000)  # Imports make many objects and no garbage; collecting costs a tenth of start-up.
         atexit.register(gc.freeze)  # Nor is there any point in collecting on the way out.
-        try:
-            return super().invoke(ctx)
-        except AnalyticsError as error:
-            if ctx.params.get("as_json"):
-                output.document({"error": str(error)})
-            raise click.ClickException(output.plain(str(error), keep_lines=True)) from None
+        verbose = ctx.params.pop("verbose") or ctx.find_root().params.get("verbose")
+        with output.logging_steps() if verbose else nullcontext():
+            try:
+                return super().invoke(ctx)
+            except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+                raise
+            except Exception as error:
+                log.exception("%s stopped", self.name)
+                if ctx.params.get("as_json"):
+                    output.document({"error": explanation(error)})
+                raise click.ClickException(output.plain(explanation(error), keep_lines=True)) from error
+
+
+def verbose_option() -> click.Option:
+    return click.Option(["--verbose", "-v"], is_flag=True, help="Log each step, and the traceback of any failure.")
 
 
 def combined(*decorators: Decorator) -> Decorator:
@@ -68,7 +84,7 @@ def _option(settings: type[Settings], name: str, field: FieldInfo) -> Decorator:
     kind = click.Choice(get_args(kind)) if get_origin(kind) is Literal else kind if kind in (int, float) else str
     default = "" if field.default is None else f"  [default: {field.default}]"
     help_text = f"{field.description}{default}"
-    return click.option(f"--{flag}", type=kind, metavar=METAVARS.get(name), callback=check, help=help_text)
+    return click.option(f"--{flag}", type=kind, metavar=field.title, callback=check, help=help_text)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
@@ -76,6 +92,14 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Do the work but c
 refit_option = click.option("--refit", is_flag=True, help="Fit anew instead of reusing the stored model.")
 db_option = click.option(
     "--db", metavar="URL", help="Database URL or SQLite path; else the config's, else DATABASE_URL."
+)
+new_config_option = click.option(
+    "--config",
+    metavar="FILE",
+    default="analytics.toml",
+    show_default=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The config file to write.",
 )
 database_options = combined(
     db_option,

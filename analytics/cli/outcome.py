@@ -1,16 +1,21 @@
-"""Running analyses for a command, and telling what came of it."""
+"""Running analyses for a command, and printing what came of it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from analytics.analyses.declaration import Grid
+from analytics.analyses.overview import OVERVIEW
+from analytics.analyses.registry import ANALYSES
 from analytics.cli import output
-from analytics.cli.summaries import SUMMARIES
 from analytics.errors import AnalyticsError
 from analytics.wording import counted
 
 if TYPE_CHECKING:
-    from analytics.dataset import Result
-    from analytics.project import Outcome, Project
+    from analytics.engine.job import Outcome
+    from analytics.project import Project
+    from analytics.results.result import Result
 
 
 def announce(app: "Project", dry_run: bool) -> None:
@@ -28,33 +33,31 @@ def perform(app: "Project", analyses: dict[str, Any] | None, *, refit: bool, dry
     return outcome
 
 
-def tell_one(app: "Project", outcome: "Outcome", *, dry_run: bool, as_json: bool) -> None:
+def print_one(app: "Project", outcome: "Outcome", *, dry_run: bool, as_json: bool) -> None:
     for reason in (outcome.skipped | outcome.failed).values():
         raise AnalyticsError(reason)
     [result] = outcome.results.values()
-    tell_result(
-        app,
-        result,
-        dry_run=dry_run,
-        as_json=as_json,
-        data_notes=outcome.notes,
-        data_warnings=outcome.warnings,
-    )
+    more = {"data_notes": outcome.notes, "data_warnings": outcome.warnings}
+    print_result(app, result, partial(_figures, result), dry_run=dry_run, as_json=as_json, **more)
 
 
-def tell_result(app: "Project", result: "Result", *, dry_run: bool, as_json: bool, **more: Any) -> None:
-    _print(app, result, dry_run, as_json)
+def print_result(
+    app: "Project", result: "Result", figures: Callable[[], None], *, dry_run: bool, as_json: bool, **more: Any
+) -> None:
+    """`figures` prints the result's heading and figures."""
+    _print(app, result, figures, dry_run, as_json)
     if as_json:
         output.document({"database": app.output, "dry_run": dry_run} | _described(app, result) | more)
 
 
-def tell_all(app: "Project", outcome: "Outcome", *, dry_run: bool, as_json: bool, **more: Any) -> None:
+def print_all(app: "Project", outcome: "Outcome", *, dry_run: bool, as_json: bool, **more: Any) -> None:
     """Exits with status 1 if anything failed, or if nothing could be done."""
     for result in outcome.results.values():
-        _print(app, result, dry_run, as_json)
+        _print(app, result, partial(_figures, result), dry_run, as_json)
     if as_json:
         results = {name: _described(app, result) for name, result in outcome.results.items()}
-        output.document({"database": app.output, "dry_run": dry_run} | vars(outcome) | {"results": results} | more)
+        told = {name: getattr(outcome, name) for name in ("skipped", "failed", "notes", "warnings")}
+        output.document({"database": app.output, "dry_run": dry_run, "results": results} | told | more)
     elif outcome.skipped:
         output.heading("Skipped")
         output.table(("", ""), outcome.skipped.items())
@@ -77,15 +80,23 @@ def _described(app: "Project", result: "Result") -> dict[str, Any]:
     }
 
 
-def _print(app: "Project", result: "Result", dry_run: bool, as_json: bool) -> None:
-    if result.analysis == "overview":  # Its notes and warnings are the run's, which have been told.
+def _figures(result: "Result") -> None:
+    analysis = ANALYSES[result.analysis]
+    output.heading(analysis.title)
+    for line in analysis.describe(result.summary):
+        if isinstance(line, Grid):
+            output.table(*line)
+        else:
+            output.say(line)
+    for comparison in result.summary.get("validation", []):
+        output.say(f"Tested on {comparison['task'][0].lower()}{comparison['task'][1:]}. {comparison['verdict']}")
+
+
+def _print(app: "Project", result: "Result", figures: Callable[[], None], dry_run: bool, as_json: bool) -> None:
+    if result.analysis == OVERVIEW.name:  # Its notes and warnings are the run's, which have been told.
         result = replace(result, notes=[], warnings=[])
     if not as_json:
-        title, show = SUMMARIES[result.analysis]
-        output.heading(title)
-        show(result.summary)
-        for comparison in result.summary.get("validation", []):
-            output.say(f"Tested on {comparison['task'][0].lower()}{comparison['task'][1:]}. {comparison['verdict']}")
+        figures()
         for note in result.notes:
             output.say(note)
         if result.rows:

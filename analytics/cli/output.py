@@ -1,9 +1,10 @@
 """Printing. Results go to standard output; progress and warnings to standard error."""
 
 import json
+import logging
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +13,7 @@ import click
 #: Control codes and direction overrides, with which text from a database could rewrite the screen.
 CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 FIGURE = re.compile(r"[-+]?[\d,.]+%?|(under|over) \d+%|–|")
+LOG = logging.getLogger("analytics")
 
 
 def plain(value: object, *, keep_lines: bool = False) -> str:
@@ -36,7 +38,7 @@ def warn(text: str) -> None:
     click.secho(f"Warning: {plain(text)}", fg="yellow", err=True)
 
 
-def document(content: dict[str, Any]) -> None:
+def document(content: Mapping[str, Any]) -> None:
     click.echo(json.dumps(content, indent=2, default=plain, allow_nan=False))
 
 
@@ -62,10 +64,17 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
+def totals(figures: dict[str, Any], currency: str | None = None) -> None:
+    rows = [(name, f"{count:,}") for name, count in figures.items() if name != "revenue"]
+    if figures.get("revenue") is not None:
+        rows.append((f"revenue ({currency})" if currency else "revenue", f"{figures['revenue']:,.2f}"))
+    table(("", ""), rows)
+
+
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """A bar on a terminal, and nothing in a log."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or LOG.isEnabledFor(logging.DEBUG):
         yield lambda doing, done, steps: None
         return
     from rich.console import Console
@@ -79,3 +88,22 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
 
 def error(text: str) -> None:
     click.secho(f"Error: {plain(text)}", fg="red", err=True)
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(plain(self.format(record), keep_lines=True), err=True)
+
+
+@contextmanager
+def logging_steps() -> Iterator[None]:
+    """Meanwhile, each step goes to standard error with its time, and each failure with its traceback."""
+    handler, level = _ToStandardError(), LOG.level
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    LOG.addHandler(handler)
+    LOG.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
+        LOG.setLevel(level)

@@ -1,16 +1,18 @@
 """Reading analytics.toml."""
 
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from analytics.config.settings import SECTIONS, Settings
+from analytics.config.settings import SECTIONS, Query, Settings
 from analytics.errors import AnalyticsError, suggest
 from analytics.files import read_text
 
 DEFAULT_FILE = Path("analytics.toml")
 RELATIONS = ("users", "events", "items")
+Section = TypeVar("Section", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -20,16 +22,18 @@ class Config:
     sections: dict[str, Settings] = field(default_factory=dict)
     folder: Path = Path()
 
-    def section(self, name: str) -> Any:
-        return self.sections.get(name) or SECTIONS[name]()
+    def section(self, name: str, kind: type[Section]) -> Section:
+        """The defaults, if the file has no such section."""
+        written = self.sections.get(name)
+        return written if isinstance(written, kind) else kind()
 
     @property
     def queries(self) -> dict[str, str]:
-        return {name: self.section(name).sql for name in RELATIONS if name in self.sections}
+        return {name: self.section(name, Query).sql for name in RELATIONS if name in self.sections}
 
 
-def load(path: str | Path | None) -> Config:
-    """The given file, else ./analytics.toml, else no settings at all."""
+def load(path: str | Path | None, analyses: Mapping[str, type[Settings]]) -> Config:
+    """The given file, else ./analytics.toml, else no settings at all. Each of `analyses` may have a section."""
     if path is None and not DEFAULT_FILE.exists():
         return Config()
     file = Path(path or DEFAULT_FILE).expanduser()
@@ -38,17 +42,16 @@ def load(path: str | Path | None) -> Config:
     except tomllib.TOMLDecodeError as error:
         raise AnalyticsError(f"{file} is not valid TOML: {error}. Correct that line.") from None
 
+    known = {**SECTIONS, **analyses}
     sections: dict[str, Settings] = {}
     for heading, values in document.items():
         name = heading.replace("_", "-")
         if not isinstance(values, dict):
             raise AnalyticsError(f"'{heading}' in {file} is outside any [section]. Move it below its heading.")
-        if name not in SECTIONS:
-            raise AnalyticsError(f"Unknown section [{heading}] in {file}. {suggest(name, SECTIONS)}")
+        if name not in known:
+            raise AnalyticsError(f"Unknown section [{heading}] in {file}. {suggest(name, known)}")
         keys = {key.replace("-", "_"): value for key, value in values.items()}
-        if name == "locate" and isinstance(keys.get("geoip"), str):
-            keys["geoip"] = str(file.parent / Path(keys["geoip"]).expanduser())
-        sections[name] = SECTIONS[name].parse(keys, f"[{heading}] of {file}")
+        sections[name] = known[name].parse(keys, f"[{heading}] of {file}", file.parent)
     if "items" in sections and "events" not in sections:
         raise AnalyticsError(f"{file} has [items] but no [events]. Add an [events] query, or remove [items].")
     return Config(sections, file.parent)

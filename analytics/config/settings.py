@@ -1,9 +1,11 @@
-"""Every setting, declared once. The config file, the command line and the Python API all use these."""
+"""The settings that belong to no one analysis. The config file, the commands and the Python API all use them."""
 
+from collections.abc import Mapping
 from datetime import UTC, date, datetime
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from analytics.errors import AnalyticsError, suggest
 
@@ -23,17 +25,25 @@ def _utc_moment(value: Any) -> datetime:
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
+def _from_config_folder(path: str, info: ValidationInfo) -> str:
+    return str(info.context / Path(path).expanduser()) if info.context else path
+
+
+File = Annotated[str, AfterValidator(_from_config_folder)]
 Names = Annotated[list[str], BeforeValidator(_split_names), Field(min_length=1)]
 Moment = Annotated[datetime, BeforeValidator(_utc_moment)]
 
 
 class Settings(BaseModel):
+    """A field's `description` is its option's help, and its `title` what stands for the value there."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
     @classmethod
-    def parse(cls, values: dict[str, Any], where: str) -> Self:
+    def parse(cls, values: dict[str, Any], where: str, folder: Path | None = None) -> Self:
+        """A relative `File` starts at `folder`."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context=folder)
         except ValidationError as error:
             problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         key = str(problem["loc"][0])
@@ -42,9 +52,11 @@ class Settings(BaseModel):
         reason = problem["msg"].removeprefix("Value error, ")
         raise AnalyticsError(f"Wrong value for '{key}' in {where}: {reason[0].lower()}{reason[1:]}.")
 
-    def updated(self, changes: dict[str, Any]) -> Self:
+    def updated(self, changes: Mapping[str, Any]) -> Self:
         """These settings, with every change that is not None."""
-        given = {key: value for key, value in changes.items() if value is not None}
+        given = {
+            key: str(each) if isinstance(each, Path) else each for key, each in changes.items() if each is not None
+        }
         return self.parse(self.model_dump(exclude_none=True) | given, "the call") if given else self
 
 
@@ -64,75 +76,17 @@ class Query(Settings):
 
 
 class Run(Settings):
-    as_of: Moment | None = Field(None, description="Keep only events before this moment (UTC).")
+    as_of: Moment | None = Field(None, title="DATE", description="Keep only events before this moment (UTC).")
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of everything random.")
     jobs: int | None = Field(None, ge=1, description="Cores to use; all by default.")
     cluster: str | None = Field(
-        None, description="A Dask scheduler's address; 'local' starts one, 'serial' needs none."
+        None, title="ADDRESS", description="A Dask scheduler's address; 'local' starts one, 'serial' needs none."
     )
     range_users: int = Field(100_000, ge=1, description="Users in each range that a worker reads.")
     max_users: int = Field(5_000_000, ge=1, description="More users than this are not read at once.")
     max_events: int = Field(30_000_000, ge=1, description="Nor are more events than this.")
     fit_users: int = Field(500_000, ge=10, description="Models are fitted on at most this many users.")
     fit_events: int = Field(10_000_000, ge=100, description="And on about this many events at most.")
-
-
-class Overview(Settings):
-    pass
-
-
-class Gender(Settings):
-    min_confidence: float = Field(0.7, ge=0.5, le=1, description="Answer 'unknown' below this probability.")
-
-
-class Locate(Settings):
-    geoip: str | None = Field(None, description="A MaxMind or DB-IP City or Country .mmdb file.")
-    download: bool = Field(False, description="Fetch DB-IP's free City Lite file (CC BY 4.0).")
-
-
-class Segment(Settings):
-    method: Literal["kmeans", "diana", "ward", "complete"] = Field("kmeans", description="How to group.")
-    count: int | None = Field(None, ge=1, le=100, description="Number of segments; chosen if not given.")
-    features: Names | None = Field(None, description="Features to group by, separated by commas.")
-    scale: Literal["auto", "none"] = Field("auto", description="'auto' tames skew and standardises.")
-
-
-class Similar(Settings):
-    count: int = Field(10, ge=1, le=1000, description="Neighbours for each user.")
-    rank: int | None = Field(None, ge=1, description="Dimensions of the SVD; up to 64 if not given.")
-    features: Names | None = Field(None, description="Compare by these features instead of by items.")
-    weighting: Literal["auto", "none"] = Field("auto", description="'none' is the classic raw-value SVD.")
-
-
-class Recommend(Settings):
-    count: int = Field(10, ge=1, le=200, description="Items for each user, and similar items for each item.")
-    model: Literal["auto", "ranker", "item2vec", "rules", "ease", "history", "popular", "bestsellers"] = Field(
-        "auto", description="'auto' takes the ranker if it beats the baseline on held-back data."
-    )
-    repeats: bool | None = Field(None, description="Offer items bought before; decided from the data if not given.")
-    size: int | None = Field(None, ge=2, le=512, description="Item2Vec: length of a vector.")
-    window: int | None = Field(None, ge=1, le=50, description="Item2Vec: neighbours on each side; tuned.")
-    epochs: int | None = Field(None, ge=1, le=1000, description="Item2Vec: passes over the data; tuned.")
-    subsampling: float | None = Field(None, ge=0, description="Item2Vec: thinning of common items; tuned.")
-    exponent: float | None = Field(None, ge=-2, le=2, description="Item2Vec: of negative sampling; tuned.")
-    negatives: int | None = Field(None, ge=1, le=50, description="Item2Vec: negative samples for a window.")
-    learning_rate: float | None = Field(None, gt=0, le=0.5, description="Item2Vec: at the start; tuned.")
-    directed: bool | None = Field(None, description="Item2Vec: predict only what comes after; tuned.")
-    min_count: int | None = Field(None, ge=1, description="Item2Vec: rarer items get no vector.")
-
-
-class NextOrder(Settings):
-    model: Literal["auto", "frequency", "boosting", "lstm", "tutorial"] = Field(
-        "auto", description="'auto' takes what wins on held-back data."
-    )
-    target: str | None = Field(None, description="The tutorial model's main category; breakfast if there is one.")
-    auxiliary: str | None = Field(None, description="Its second category, or 'none'; dairy if there is one.")
-
-
-class Forecast(Settings):
-    horizon: int | None = Field(
-        None, ge=1, le=3650, description="Days ahead; from the gaps between orders if not given."
-    )
 
 
 class Report(Settings):
@@ -147,13 +101,5 @@ SECTIONS: dict[str, type[Settings]] = {
     "events": Query,
     "items": Query,
     "run": Run,
-    "overview": Overview,
-    "gender": Gender,
-    "locate": Locate,
-    "segment": Segment,
-    "similar": Similar,
-    "recommend": Recommend,
-    "next-order": NextOrder,
-    "forecast": Forecast,
     "report": Report,
 }

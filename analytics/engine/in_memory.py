@@ -1,60 +1,29 @@
-"""Where an analysis gets its users from: here, all of them at once, in memory."""
+"""All users at once, in this process."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import Protocol
+from collections.abc import Callable
+from functools import cache, partial
 
 import polars as pl
 
-from analytics.analyses.registry import ANALYSES
-from analytics.config.settings import Run, Settings
-from analytics.dataset import Dataset, Frames, Scored, Staged, State
+from analytics.analyses.declaration import AnyAnalysis, ItsFigures
+from analytics.analyses.model import Scored, Scorer
+from analytics.config.settings import Run
+from analytics.dataset import Dataset
+from analytics.engine.population import Earlier, ForUsers, Population, sample_share
 from analytics.engine.reading import Reading
 from analytics.errors import AnalyticsError
+from analytics.results.result import Staged
 
 MOST_RESULT_ROWS = 100_000_000
 
 
-class Feed(Protocol):
-    """Implemented by `InMemory`, and by `cluster.ranges.InRanges` for data that one process cannot hold."""
-
-    reading: Reading
-
-    def admit(self, rows_a_user: int) -> None:
-        """Refuse a result that could not be held."""
-
-    def sample(self, name: str) -> Dataset:
-        """The users that the model of this analysis is fitted on."""
-
-    def survey(self, name: str, state: State) -> pl.DataFrame: ...
-
-    def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, Staged]:
-        """The scores of all users, less any rows that went straight to staging."""
-
-
-def sample_share(users: int, events: int, run: Run) -> float:
-    return min(1, run.fit_users / max(users, 1), run.fit_events / max(events, 1))
-
-
-def stacked(parts: Iterable[Frames]) -> Frames:
-    parts = list(parts)
-    names = dict.fromkeys(name for part in parts for name in part)
-    return {name: pl.concat([part[name] for part in parts if name in part], how="vertical_relaxed") for name in names}
-
-
-class InMemory:
-    def __init__(self, reading: Reading, run: Run, stored: Callable[[Iterable[str]], Frames]):
-        self.reading, self._stored = reading, stored
-        data = reading.data
-        self._sample = data.share(sample_share(data.users.height, data.events.height, run))
-        self._earlier: Frames = {}
-
-    def _with_earlier(self, data: Dataset, name: str) -> Dataset:
-        wanted = ANALYSES[name].builds_on
-        if not wanted:
-            return data
-        self._earlier |= self._stored(table for table in wanted if table not in self._earlier)
-        return replace(data, earlier={table: self._earlier[table] for table in wanted if table in self._earlier})
+class InMemory(Population):
+    def __init__(self, reading: Reading, run: Run, published: Callable[[str, tuple[str, ...]], pl.DataFrame | None]):
+        """`published` gives some columns of a whole table."""
+        data, whole_table = reading.data, cache(published)
+        self.reading = reading
+        self.earlier = Earlier(lambda table, columns, ids: whole_table(table, columns))
+        self.fitted_on = data.share(sample_share(data.users.height, data.events.height, run))
 
     def admit(self, rows_a_user: int) -> None:
         rows = self.reading.data.users.height * rows_a_user
@@ -64,14 +33,14 @@ class InMemory:
                 "Lower --count, or work through the users in ranges with --cluster serial."
             )
 
-    def sample(self, name: str) -> Dataset:
-        return self._with_earlier(self._sample, name)
+    def survey(self, analysis: AnyAnalysis, question: ForUsers) -> pl.DataFrame:
+        return question(self.earlier.given_to(analysis, self.reading.data))
 
-    def survey(self, name: str, state: State) -> pl.DataFrame:
-        surveyed: pl.DataFrame = ANALYSES[name].module.survey(state, self.reading.data)
-        return surveyed
-
-    def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, Staged]:
-        scored: Scored = ANALYSES[name].module.score(state, self._with_earlier(self.reading.data, name), settings)
-        self._earlier |= {table: rows for table, rows in scored.tables.items() if table == "locations"}
+    def score(self, analysis: AnyAnalysis, scorer: Scorer[ItsFigures]) -> tuple[Scored, Staged]:
+        scored = scorer.score(self.earlier.given_to(analysis, self.reading.data))
+        self.earlier = self.earlier.after({table: partial(_kept, rows) for table, rows in scored.tables.items()})
         return scored, Staged()
+
+
+def _kept(rows: pl.DataFrame, data: Dataset) -> pl.DataFrame:
+    return rows

@@ -1,4 +1,4 @@
-"""A feed that never holds more than the sample: everything else is read a range at a time."""
+"""All users, a range at a time. Only the sample is ever held whole."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,23 +6,26 @@ from functools import partial
 
 import polars as pl
 
+from analytics.analyses.declaration import AnyAnalysis, ItsFigures
+from analytics.analyses.model import Scored, Scorer
 from analytics.analyses.registry import ANALYSES
-from analytics.config.settings import Settings
-from analytics.dataset import Dataset, Scored, Staged, State, id_text, rows_of
+from analytics.dataset import Dataset
 from analytics.db import values
 from analytics.db.database import subquery
-from analytics.engine import reading as read
-from analytics.engine.in_memory import sample_share, stacked
-from analytics.engine.range_tasks import Census, Delivery, Part, RangeReader, census
+from analytics.engine.extract import key_column
+from analytics.engine.population import Earlier, ForUsers, Population, sample_share, stacked
+from analytics.engine.range_tasks import Census, Delivery, Part, RangeReader, RangeWork, census
 from analytics.engine.reader import Reader
+from analytics.engine.reading import Reading, just_after
 from analytics.engine.workers import Mapper
 from analytics.errors import AnalyticsError
+from analytics.ids import id_text, rows_of
 from analytics.results import publish
+from analytics.results.result import Staged
 from analytics.results.store import Store
-from analytics.results.tables import TABLES
 
 
-class InRanges:
+class InRanges(Population):
     def __init__(self, reader: Reader, mapper: Mapper, store: Store | None, delivery: Delivery):
         self._map, self._store, self._delivery = mapper, store, delivery
         self._parts = _cut(reader)
@@ -37,32 +40,39 @@ class InRanges:
             counts = mapper(partial(census, reader, dated), self._parts)
         _refuse_unlike_ids(reader, counts)
         latest = max((each.latest for each in counts if each.latest), default=None)
-        self._ranges = RangeReader(reader, dated, reader.run.as_of or read.just_after(latest) or reader.started_at)
+        self._ranges = RangeReader(reader, dated, reader.run.as_of or just_after(latest) or reader.started_at)
 
         share = sample_share(sum(each.users for each in counts), sum(each.events for each in counts), reader.run)
-        samples: list[read.Reading] = mapper(partial(self._ranges.sample, share), self._parts)
+        samples: list[Reading] = mapper(partial(self._ranges.sample, share), self._parts)
         data = replace(_joined([sample.data for sample in samples]), jobs=jobs)
         item_kind = next((each for each in samples if each.data.items.height), samples[0]).id_kinds["item"]
         id_kinds = {"user": next((each.user_kind for each in counts if each.user_kind), "integer"), "item": item_kind}
         left_out = sum((sample.left_out for sample in samples), Counter[tuple[str, str]]())
-        self.reading = read.Reading(data, id_kinds, left_out, samples[0].warnings)
+        self.reading = Reading(data, id_kinds, left_out, samples[0].warnings)
+        self.fitted_on, self.earlier = data, Earlier(reader.databases.published)
+        self._made_by: dict[str, RangeWork] = {}
 
     def admit(self, rows_a_user: int) -> None:
         """A range's rows always fit."""
 
-    def sample(self, name: str) -> Dataset:
-        return self.reading.data
+    def _work(self, analysis: AnyAnalysis) -> RangeWork:
+        computed = {table: rows for table, rows in self.earlier.computed.items() if table in analysis.builds_on}
+        reads = (analysis.reads, *(each for table in computed for each in self._made_by[table].reads))
+        return RangeWork(self._ranges, analysis, reads, replace(self.earlier, computed=computed))
 
-    def survey(self, name: str, state: State) -> pl.DataFrame:
-        surveyed: list[pl.DataFrame | None] = self._map(partial(self._ranges.survey, name, state), self._parts)
+    def survey(self, analysis: AnyAnalysis, question: ForUsers) -> pl.DataFrame:
+        surveyed: list[pl.DataFrame | None] = self._map(partial(self._work(analysis).survey, question), self._parts)
         return pl.concat([frame for frame in surveyed if frame is not None], rechunk=True)
 
-    def score(self, name: str, state: State, settings: Settings) -> tuple[Scored, Staged]:
-        staging = ""
-        per_user = [table for table in ANALYSES[name].tables if TABLES[table].key[0] == "user_id"]
+    def score(self, analysis: AnyAnalysis, scorer: Scorer[ItsFigures]) -> tuple[Scored, Staged]:
+        work, staging = self._work(analysis), ""
+        per_user = [table.name for table in analysis.tables if table.by_user]
         if self._store and self._delivery == "stage" and per_user:
-            staging = publish.open_staging(self._store, name, per_user, self.reading.id_kinds)
-        answers = self._map(partial(self._ranges.score, name, state, settings, self._delivery, staging), self._parts)
+            staging = publish.open_staging(self._store, analysis.name, per_user, self.reading.id_kinds)
+        answers = self._map(partial(work.score, scorer, self._delivery, staging), self._parts)
+        built_on = [table for table in per_user if any(table in each.builds_on for each in ANALYSES.values())]
+        self.earlier = self.earlier.after({table: partial(work.rows_again, scorer, table) for table in built_on})
+        self._made_by |= dict.fromkeys(built_on, work)
         rows = {table: sum(counts.get(table, 0) for _, counts in answers) for table in per_user}
         tables = stacked(scored.tables for scored, _ in answers)
         scored = Scored(
@@ -79,7 +89,7 @@ def _cut(reader: Reader) -> list[Part]:
         reader.databases.source() as db,
         db.explained(f"The [{relation}] query failed", "Correct it in the config file."),
     ):
-        key = f"q.{db.quote(read.key_column(relation, db.describe(reader.queries[relation])))}"
+        key = f"q.{db.quote(key_column(relation, db.describe(reader.queries[relation])))}"
         ids = f"select distinct {key} as id from {subquery(reader.queries[relation])} q where {key} is not null"
         numbered = f"select id, row_number() over (order by id) - 1 as place from ({ids}) d"
         firsts = db.execute(
@@ -96,7 +106,7 @@ def _refuse_unlike_ids(reader: Reader, counts: list[Census]) -> None:
     if strays and not unlike and len(counts) > 1:
         with reader.databases.source() as db, db.explained("The [users] query failed"):
             kinds = db.describe(reader.queries["users"])
-            key = read.key_column("users", kinds)
+            key = key_column("users", kinds)
             where = f"q.{db.quote(key)} in ({', '.join(map(db.literal, strays))})"
             found = values.ids(db.read(reader.queries["users"], {key: kinds[key]}, where)[key], "users.id")
         unlike = bool(id_text(found).is_in(id_text(pl.Series(strays)).implode()).any())
@@ -124,10 +134,4 @@ def _joined(parts: list[Dataset]) -> Dataset:
         events = events.sort("user", maintain_order=True)
     new_order = (pl.col("order").diff() != 0) | (pl.col("user").diff() != 0)
     events = events.with_columns(order=new_order.fill_null(True).cast(pl.Int32).cum_sum() - 1)
-    return replace(
-        parts[0],
-        users=users,
-        events=events.rechunk(),
-        items=items,
-        earlier=stacked(dict(part.earlier) for part in parts),
-    )
+    return replace(parts[0], users=users, events=events.rechunk(), items=items)

@@ -7,15 +7,17 @@ from typing import Any, Literal
 
 import polars as pl
 
-from analytics.analyses.registry import ANALYSES
-from analytics.config.settings import Settings
-from analytics.dataset import Dataset, Scored, State
-from analytics.engine import reading as read
-from analytics.engine.reader import Reader, earlier_results
+from analytics.analyses.declaration import AnyAnalysis, ItsFigures, Reads
+from analytics.analyses.model import Scored, Scorer
+from analytics.dataset import Dataset
+from analytics.engine.extract import IdRange
+from analytics.engine.population import Earlier, ForUsers
+from analytics.engine.reader import Reader
+from analytics.engine.reading import UNDATED, Reading, latest_past_event, until
 from analytics.results import publish
 
 #: A range's number and its ids.
-Part = tuple[int, read.IdRange]
+Part = tuple[int, IdRange]
 #: What becomes of the rows: they go to staging, come back to the caller, or are only counted.
 Delivery = Literal["stage", "return", "count"]
 
@@ -39,8 +41,8 @@ def census(reader: Reader, dated: bool, part: Part) -> Census:
     return Census(
         data.users.height,
         counted.events.height,
-        read.latest_past_event(data, reader.started_at),
-        has_times=bool(reading.left_out["event", read.UNDATED]) or (data.dated and data.events.height > 0),
+        latest_past_event(data, reader.started_at),
+        has_times=bool(reading.left_out["event", UNDATED]) or (data.dated and data.events.height > 0),
         timed=data.dated and data.events.height > 0,
         user_kind=reading.id_kinds["user"] if data.users.height else None,
         strays=reading.strays,
@@ -55,40 +57,50 @@ class RangeReader:
     dated: bool
     as_of: datetime | None
 
-    def reading(self, part: Part, names: tuple[str, ...]) -> read.Reading:
-        unbounded = replace(self.reader, names=names).unbounded(part[1], self.dated)
-        return read.until(unbounded, self.as_of, self.reader.started_at)
+    def reading(self, part: Part, reads: tuple[Reads, ...]) -> Reading:
+        unbounded = replace(self.reader, reads=reads).unbounded(part[1], self.dated)
+        return until(unbounded, self.as_of, self.reader.started_at)
 
-    def with_earlier(self, data: Dataset, tables: tuple[str, ...]) -> Dataset:
-        if not tables:
-            return data
-        with self.reader.databases.store_if_any() as store:
-            return replace(data, earlier=earlier_results(store, tables, data.users["id"]))
-
-    def sample(self, share: float, part: Part) -> read.Reading:
-        reading = self.reading(part, self.reader.names)
-        segmenting = ("user_segments",) if "segment" in self.reader.names else ()
-        data = self.with_earlier(reading.data.share(share), segmenting)
+    def sample(self, share: float, part: Part) -> Reading:
+        reading = self.reading(part, self.reader.reads)
+        data = reading.data.share(share)
         if part[0] == 0:
             return replace(reading, data=data)
         # Every range reads the whole catalogue, and one account of it is enough.
         own = Counter({key: count for key, count in reading.left_out.items() if key[0] != "item"})
         return replace(reading, data=data, left_out=own)
 
-    def survey(self, name: str, state: State, part: Part) -> pl.DataFrame | None:
-        data = self.reading(part, (name,)).data
-        return ANALYSES[name].module.survey(state, data) if data.users.height else None
+
+@dataclass(frozen=True)
+class RangeWork:
+    """One analysis's work on any range. `reads` covers the analyses that it builds on too."""
+
+    ranges: RangeReader
+    analysis: AnyAnalysis
+    reads: tuple[Reads, ...]
+    earlier: Earlier
+
+    def data(self, part: Part) -> Dataset:
+        return self.earlier.given_to(self.analysis, self.ranges.reading(part, self.reads).data)
+
+    def survey(self, question: ForUsers, part: Part) -> pl.DataFrame | None:
+        data = self.data(part)
+        return question(data) if data.users.height else None
+
+    def rows_again(self, scorer: Scorer[ItsFigures], table: str, data: Dataset) -> pl.DataFrame:
+        """For a later analysis. Nothing keeps a range's rows, and in a dry run they are not published."""
+        return scorer.score(self.earlier.given_to(self.analysis, data)).tables[table]
 
     def score(
-        self, name: str, state: State, settings: Settings, delivery: Delivery, staging: str, part: Part
+        self, scorer: Scorer[ItsFigures], delivery: Delivery, staging: str, part: Part
     ) -> tuple[Scored, dict[str, int]]:
-        data = self.reading(part, (name,)).data
+        data = self.data(part)
         if data.users.is_empty():
             return Scored(), {}
-        scored: Scored = ANALYSES[name].module.score(state, self.with_earlier(data, ANALYSES[name].builds_on), settings)
+        scored = scorer.score(data)
         if delivery == "return":
             return scored, {}
         if delivery == "stage":
-            with self.reader.databases.store(writable=True) as store:
+            with self.ranges.reader.databases.store(writable=True) as store:
                 publish.stage(store, staging, part[0], scored.tables)
         return Scored(tallies=scored.tallies), {table: rows.height for table, rows in scored.tables.items()}

@@ -1,39 +1,20 @@
-"""From the three queries to a Dataset."""
+"""From the rows of the three queries to a Dataset."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from difflib import get_close_matches
 from typing import Any
 
 import polars as pl
 
-from analytics.analyses.registry import Analysis
-from analytics.dataset import PROFILE_COLUMNS, Dataset, Frames, rows_of
+from analytics.dataset import PROFILE_COLUMNS, Dataset
 from analytics.db import values
-from analytics.db.database import Database, subquery
+from analytics.engine.extract import Extract
 from analytics.errors import AnalyticsError
+from analytics.ids import kind_of, rows_of
 from analytics.wording import counted
 
-COLUMNS = {
-    "users": ("id", *PROFILE_COLUMNS),
-    "events": ("user_id", "occurred_at", "order_id", "item_id", "position", "quantity", "amount"),
-    "items": ("id", "name", "category", "subcategory", "available"),
-}
-NUMBER_KINDS = ("integer", "decimal", "real", "any")
 UNDATED = "with no usable date"
-#: From a first user id up to, but not including, another. None leaves that end open.
-IdRange = tuple[Any, Any]
-
-
-@dataclass
-class Extract:
-    """The rows as the database gave them, and what is known of their ids."""
-
-    frames: Frames
-    declared_kinds: dict[str, str]
-    warnings: list[str]
 
 
 @dataclass
@@ -51,89 +32,6 @@ class Reading:
         return [
             f"Left out {counted(count, noun)} {why}." for (noun, why), count in sorted(self.left_out.items()) if count
         ]
-
-
-def extract(
-    db: Database,
-    queries: dict[str, str],
-    analyses: Iterable[Analysis],
-    limits: dict[str, int],
-    ids: IdRange | None = None,
-) -> Extract:
-    """Read just the columns that the analyses use, all from one snapshot."""
-    analyses = list(analyses)
-    events = any(analysis.events for analysis in analyses)
-    numbers = any(analysis.numbers for analysis in analyses)
-    wanted = {
-        "users": ("id", *(column for analysis in analyses for column in analysis.profile)),
-        "events": COLUMNS["events"] if events else () if "users" in queries else ("user_id",),
-        "items": COLUMNS["items"] if events else (),
-    }
-    found = Extract({}, {}, [])
-    with db.explained(f"Cannot read {db.label}"), db.snapshot():
-        for relation, sql in queries.items():
-            if not wanted[relation]:
-                continue
-            with db.explained(f"The [{relation}] query failed", "Correct it in the config file."):
-                kinds = db.describe(sql)
-                key = key_column(relation, kinds)
-                found.warnings += _misspelt(relation, kinds)
-                chosen = {
-                    name: kind
-                    for name, kind in kinds.items()
-                    if name.lower() in wanted[relation] or (relation == "users" and numbers and _is_feature(name, kind))
-                }
-                where = within(db, f"q.{db.quote(key)}", ids) if ids and relation != "items" else None
-                if relation in limits:
-                    _refuse_past(db, relation, sql, where, limits[relation])
-                frame = db.read(sql, chosen, where)
-            found.frames[relation] = frame.rename(lambda name, known=COLUMNS[relation]: _canonical(name, known))  # type: ignore[misc]
-            found.declared_kinds |= {f"{relation}.{name.lower()}": kind for name, kind in kinds.items()}
-    return found
-
-
-def _refuse_past(db: Database, relation: str, sql: str, where: str | None, limit: int) -> None:
-    if db.execute(f"select 1 from {subquery(sql)} q where {where or '1 = 1'} limit 1 offset {limit}"):
-        advice = "Lower [run] range_users" if where else "Publish in ranges with --cluster serial"
-        raise AnalyticsError(
-            f"There are more than {limit:,} {relation}, the limit for reading at once. {advice}, "
-            f"or raise [run] max_{relation} if there is the memory."
-        )
-
-
-def _canonical(name: str, known: tuple[str, ...]) -> str:
-    return name.lower() if name.lower() in known else name
-
-
-def _is_feature(name: str, kind: str) -> bool:
-    return kind in (*NUMBER_KINDS, "boolean") and name.lower() not in COLUMNS["users"]
-
-
-def key_column(relation: str, names: Iterable[str]) -> str:
-    key = COLUMNS[relation][0]
-    for name in names:
-        if name.lower() == key:
-            return name
-    raise AnalyticsError(f"The [{relation}] query has no column '{key}'. Select one `as {key}`.")
-
-
-def within(db: Database, column: str, ids: IdRange) -> str | None:
-    first, end = ids
-    if first is None:
-        return None if end is None else f"({column} < {db.literal(end)} or {column} is null)"
-    return f"{column} >= {db.literal(first)}" + ("" if end is None else f" and {column} < {db.literal(end)}")
-
-
-def _misspelt(relation: str, names: Iterable[str]) -> list[str]:
-    given = [name.lower() for name in names]
-    absent = [name for name in COLUMNS[relation] if name not in given]
-    warnings = []
-    for name in (name for name in given if name not in COLUMNS[relation]):
-        close = get_close_matches(name, absent, n=1, cutoff=0.85 if relation == "users" else 0.6)
-        if close or relation != "users":
-            hint = f" Did you mean '{close[0]}'?" if close else ""
-            warnings.append(f"The [{relation}] query has a column '{name}' that means nothing to userlore.{hint}")
-    return warnings
 
 
 def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) -> Reading:
@@ -194,10 +92,7 @@ def _keep(
 
 
 def _id_kind(ids: pl.Series, declared: str | None) -> str:
-    if declared == "uuid":
-        return declared
-    kinds: dict[Any, str] = {pl.Int64: "integer", pl.Int128: "decimal", pl.Binary: "binary"}
-    return kinds.get(ids.dtype, "key")
+    return declared if declared == "uuid" else kind_of(ids)
 
 
 def _keyed(frame: pl.DataFrame, relation: str, left_out: Counter[tuple[str, str]]) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from analytics.blanks import is_blank
 from analytics.errors import AnalyticsError
 
 
@@ -33,7 +34,7 @@ class Sheet:
             plain = text.str.replace(r"[.,]00?$", "").cast(pl.Int64, strict=False)
             powers = text.str.extract(r"^(\d(\.\d+)?[eE]\+?0?[0-2])$").cast(pl.Float64).round(9)
             numbers = plain.fill_null(powers.set((powers != powers.floor()).fill_null(False), None).cast(pl.Int64))
-        absent = text.is_null() | text.str.to_lowercase().is_in(["na", "nan", "null"]) if optional else False
+        absent = is_blank(text) if optional else False
         limits = f" from {low} to {high}" if high < 2**31 else ""
         self.refuse(~(numbers.is_between(low, high).fill_null(False) | absent), column, f"not a whole number{limits}")
         return numbers

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def one_thread() -> Any:
@@ -42,18 +41,3 @@ def loading(modules: Iterable[str]) -> Iterator[None]:
 
 def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
-
-
-def kernel(function: Function) -> Function:
-    """Compile a hot loop once, keep it on disk, and let it run beside other threads."""
-    from numba import njit
-
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def vector_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, so that they use vector instructions."""
-    from numba import njit
-
-    liberties: Any = {"reassoc", "contract", "nsz"}
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", fastmath=liberties)(function))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analytics.dataset import Array
-from analytics.modelling.cores import kernel
+from analytics.modelling.kernels import kernel
 
 
 class Links(NamedTuple):

@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from analytics.dataset import Array
-from analytics.modelling.cores import blocks, kernel, one_thread, parallel_map, vector_kernel
+from analytics.modelling.cores import blocks, one_thread, parallel_map
+from analytics.modelling.kernels import kernel, vector_kernel
 
 RECALL = 0.992
 EXACT_UP_TO = 15_000

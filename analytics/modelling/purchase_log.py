@@ -1,4 +1,4 @@
-"""Purchases as plain arrays, and ways of holding the latest back."""
+"""Purchases as plain arrays, and histories within them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,7 +6,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from analytics.dataset import Array, Dataset, rows_of
+from analytics.dataset import Array, Dataset
+from analytics.errors import NotPossible
+from analytics.ids import rows_of
+from analytics.modelling.splits import Timeline
 
 #: With more lines to a step than this, on average, the data is baskets and not clicks.
 BASKET = 1.5
@@ -79,6 +82,11 @@ class Log:
         """Where each step begins, and last where the log ends."""
         return np.flatnonzero(np.diff(self.step, prepend=-1, append=-1))
 
+    @property
+    def timeline(self) -> Timeline:
+        firsts, lasts = self.step_starts[:-1], self.step_starts[1:] - 1
+        return Timeline(self.user[firsts], self.day[firsts], self.day[lasts], self.dated)
+
     @cached_property
     def counts(self) -> Array:
         return np.bincount(self.item, minlength=self.items)
@@ -140,67 +148,11 @@ class Queries:
         return replace(self, start=self.start[which], end=self.end[which])
 
 
-@dataclass(frozen=True)
-class Split:
-    """`past` is all that a model may learn from. Each query's answer is the step that follows it."""
-
-    past: Log
-    queries: Queries
-    #: Each answer's items, as sorted numbers: query × catalogue size + item.
-    answers: Array
-    #: The day of the cut, if the split is by time.
-    cut: float | None = None
-
-    @property
-    def users(self) -> Array:
-        return np.asarray(self.queries.log.user[self.queries.start])
-
-    @property
-    def wanted(self) -> Array:
-        return np.bincount(self.answers // self.past.items, minlength=len(self.queries))
-
-    def only(self, keep: Array) -> "Split":
-        query, item = np.divmod(self.answers, self.past.items)
-        answers = ((np.cumsum(keep) - 1)[query] * self.past.items + item)[keep[query]]
-        return replace(self, queries=self.queries[keep], answers=answers)
-
-    def hits(self, query: Array, item: Array) -> Array:
-        asked = query.astype(np.int64) * self.past.items + item
-        return np.asarray((np.append(self.answers, -1)[np.searchsorted(self.answers, asked)] == asked) & (item >= 0))
+def require_items(data: Dataset) -> None:
+    if data.purchases["item"].drop_nulls().n_unique() < 2:
+        raise NotPossible("Recommendations need events with an item_id, for at least two items. Add it to [events].")
 
 
-def by_time(log: Log, share: float, repeats: bool, most: int, seed: int) -> Split:
-    """Hold back this share of the steps, the latest, and ask for each known user's first of them."""
-    firsts = log.step_starts[:-1]
-    cut = float(np.quantile(log.day[firsts], 1 - share, method="higher"))
-    late = log.day[firsts] >= cut
-    steps = np.flatnonzero(late[1:] & ~late[:-1] & (np.diff(log.user[firsts]) == 0)) + 1
-    # An order that began before the cut may have lines after it.
-    past = log.day < cut
-    steps = steps[past[firsts[steps] - 1]]
-    return replace(_split(log, log.where(past, cut), steps, repeats, most, seed, now=cut), cut=cut)
-
-
-def by_last_steps(log: Log, depth: int, repeats: bool, most: int, seed: int) -> Split:
-    """Hold back each user's last `depth` steps, or their later half if that is less, and ask for each."""
-    owner = log.user[log.step_starts[:-1]]
-    taken = np.bincount(owner, minlength=log.users)
-    from_end = np.cumsum(taken)[owner] - np.arange(len(owner))
-    held = from_end <= np.minimum(depth, taken // 2)[owner]
-    # Where few users are asked about, the others' last steps are better spent on learning.
-    asked = np.random.default_rng(seed).random(log.users) < most / max(held.sum(), 1)
-    held &= asked[owner]
-    past = log.where(~np.repeat(held, np.diff(log.step_starts)))
-    return _split(log, past, np.flatnonzero(held), repeats, len(held), seed)
-
-
-def _split(log: Log, past: Log, steps: Array, repeats: bool, most: int, seed: int, now: float = 0.0) -> Split:
-    counts = np.ones(len(log), bool) if repeats else ~log.repeated
-    if len(steps):
-        steps = steps[np.add.reduceat(counts, log.step_starts[:-1], dtype=np.int64)[steps] > 0]
-    steps = np.sort(np.random.default_rng(seed).permutation(steps)[:most])
-    first, sizes = log.step_starts[steps], np.diff(log.step_starts)[steps]
-    query = np.repeat(np.arange(len(steps)), sizes)
-    lines = np.arange(len(query)) + (first - (np.cumsum(sizes) - sizes))[query]
-    answers = np.sort((query * log.items + log.item[lines])[counts[lines]])
-    return Split(past, Queries(log, log.user_starts[log.user[first]], first, now), answers)
+def log_of(data: Dataset) -> Log:
+    require_items(data)
+    return Log.of(data, data.items["id"])

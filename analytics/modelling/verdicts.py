@@ -1,18 +1,12 @@
-"""Judging predictions on held-back data: metrics, and a model against its baseline.
-
-A predictor's `backtest(data, settings)` splits the data, fits on the past alone and gives a list of
-`comparison`s. Its `fit` makes the same kind of comparison on an earlier split, to decide what `auto` uses.
-"""
+"""Judging predictions on held-back data: metrics, and whether a model beats its baseline."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from analytics.dataset import Array
+from analytics.modelling.comparison import LOWER_IS_BETTER, Comparison, Tenth, figure
 
-Comparison = dict[str, Any]
-LOWER_IS_BETTER = ("Brier", "MAE")
 Z_95 = 1.96
 #: With fewer users than this, no difference is called clear.
 FEWEST_JUDGED = 30
@@ -28,7 +22,6 @@ def comparison(
     per_user: Mapping[str, Array],
     model: str,
     baseline: str,
-    **more: Any,
 ) -> Comparison:
     """`figures` are each model's metrics. `per_user` is `metric` for each user, by `model` and by `baseline`."""
     gains = np.asarray(per_user[model] - per_user[baseline], np.float64)
@@ -58,14 +51,7 @@ def comparison(
         "interval": [round(difference - margin, 5), round(difference + margin, 5)],
         "beats_baseline": clear and better,
         "verdict": verdict,
-        **more,
     }
-
-
-def figure(value: float | None) -> str:
-    return (
-        "–" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 3}f}"
-    )
 
 
 def _rounded(value: float | None) -> float | None:
@@ -92,8 +78,7 @@ def auc(happened: Array, chances: Array) -> float | None:
     return float((positives * (negatives.cumsum() - negatives / 2)).sum() / pairs) if pairs else None
 
 
-def calibration(happened: Array, chances: Array) -> list[dict[str, float]]:
-    """For each tenth of the scale: the mean chance given, how often it came true, and the number of cases."""
+def calibration(happened: Array, chances: Array) -> list[Tenth]:
     tenth = np.minimum(np.ravel(chances) * 10, 9).astype(int)
     cases, given, true = (np.bincount(tenth, weights, 10) for weights in (None, np.ravel(chances), np.ravel(happened)))
     return [
@@ -104,3 +89,25 @@ def calibration(happened: Array, chances: Array) -> list[dict[str, float]]:
         }
         for i in np.flatnonzero(cases)
     ]
+
+
+def compare_chances(
+    task: str,
+    split: str,
+    happened: Array,
+    users: Array,
+    chances: Mapping[str, Array],
+    model: str,
+    baseline: str,
+) -> Comparison:
+    """Each of `happened`, `users` and the models' `chances` has an entry for each case; a user may have many."""
+    _, user, cases = np.unique(users, return_inverse=True, return_counts=True)
+    errors = {name: (given - happened) ** 2 for name, given in chances.items()}
+    figures = {
+        name: {"AUC": auc(happened, given), "Brier": float(errors[name].mean())} for name, given in chances.items()
+    }
+    # Users vary independently and their cases do not. Over users, these average to the Brier score.
+    per_user = {name: np.bincount(user, errors[name]) / cases.mean() for name in (model, baseline)}
+    judged = comparison(task, split, figures, "Brier", per_user, model, baseline)
+    judged["calibration"] = calibration(happened, chances[model])
+    return judged

@@ -1,32 +1,26 @@
-"""Rendering the page."""
+"""Rendering the page.
+
+Each analysis has a template, which names its `section` and says `how_to_enable` it. Given its `figures`, a macro
+named for a section draws there across the page, and one whose name ends in `_panel` draws beside others.
+"""
 
 import re
 from datetime import date
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from analytics import wording
-from analytics.modelling import verdicts as backtest
-from analytics.report import charts
-from analytics.report import first_screen as findings
+from analytics.analyses.registry import ANALYSES
+from analytics.modelling.comparison import figure
+from analytics.report import charts, first_screen
 from analytics.report.story import Story
 
 #: Paul Tol's "muted" scheme, which stays distinct to colour-blind readers. Numbers tell segments apart too.
 PALETTE = ("#332288", "#CC6677", "#117733", "#88CCEE", "#DDCC77", "#882255", "#44AA99", "#999933", "#AA4499")
 LIGHT = ("#88CCEE", "#DDCC77")
 LONGEST_LABEL = 400
-HOW_TO_ENABLE = {
-    "overview": "Growth and cohorts need sign-up dates or dated events: select signed_up_at in [users] or "
-    "occurred_at in [events], then run userlore run.",
-    "gender": "Gender needs names: select first_name or full_name in [users], then run userlore gender.",
-    "locate": "Cities and time zones need addresses: select ip in [users], then run userlore locate --download.",
-    "segment": "Segments need an [events] query or numeric columns in [users]; then run userlore segment.",
-    "similar": "Similar users need item_id in [events] or two numeric columns in [users]; then run userlore similar.",
-    "recommend": "Recommendations need item_id in [events]; then run userlore recommend.",
-    "next-order": "Next-order categories need repeat orders and a category in [items]; then run userlore next-order.",
-    "forecast": "Churn and spend ahead need dated repeat orders in [events]; then run userlore forecast.",
-}
 
 
 def render(story: Story, title: str, *, synthetic: bool) -> str:
@@ -44,24 +38,43 @@ def render(story: Story, title: str, *, synthetic: bool) -> str:
         "percent": wording.percent,
         "counted": wording.counted,
         "capitalised": wording.capitalised,
-        "figure": backtest.figure,
+        "figure": figure,
         "day": _day,
     }
-    environment.globals |= {"charts": charts, "how_to_enable": HOW_TO_ENABLE}
     segments = story.figures("segment").get("segments", [])
     colours = {segment["id"]: PALETTE[place % len(PALETTE)] for place, segment in enumerate(segments)}
+    shared = {
+        "charts": charts,
+        "story": story,
+        "colours": colours,
+        "inks": {number: "#1c2330" if colour in LIGHT else "#fff" for number, colour in colours.items()},
+        "segment_names": {segment["id"]: segment["name"] for segment in segments},
+    }
+    drawn = {
+        name: vars(
+            environment.get_template(f"analyses/{name}.html").make_module(shared | {"figures": story.figures(name)})
+        )
+        for name in ANALYSES
+    }
+
+    def parts(macro: str) -> Markup:
+        return Markup().join(own[macro]() for name, own in drawn.items() if story.figures(name) and macro in own)
+
+    def missing(section: str) -> list[str]:
+        return [
+            own["how_to_enable"] for name, own in drawn.items() if own["section"] == section and not story.figures(name)
+        ]
+
     return environment.get_template("page.html").render(
+        shared,
         title=title,
         synthetic=synthetic,
-        story=story,
-        headlines=findings.headlines(story),
-        findings=findings.findings(story),
-        countries=findings.countries(story),
-        colours=colours,
-        inks={number: "#1c2330" if colour in LIGHT else "#fff" for number, colour in colours.items()},
-        segment_names={segment["id"]: segment["name"] for segment in segments},
+        headlines=first_screen.headlines(story),
+        findings=first_screen.findings(story),
+        countries=first_screen.countries(story),
         made_at=max(run["finished_at"] for run in story.runs.values()),
-        **{name.replace("-", "_"): story.figures(name) for name in HOW_TO_ENABLE},
+        parts=parts,
+        missing=missing,
     )
 
 

@@ -7,13 +7,16 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from analytics.dataset import Result, State, now
+from analytics.analyses.declaration import Analysis, ItsFigures, ItsSettings
+from analytics.analyses.model import AnyModel, Model
+from analytics.dataset import now
 from analytics.db.database import Database
 from analytics.errors import AnalyticsError
-from analytics.results import archive as models
-from analytics.results.tables import TABLES
+from analytics.results import archive
+from analytics.results.result import Result
+from analytics.results.tables import RUNS, definition
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 #: A model longer than this goes on in further rows, to stay within MySQL's packet size.
 MODEL_PART_BYTES = 4_000_000
 ITEM_NAMES = "item-names"
@@ -61,7 +64,7 @@ class Ledger:
                     f"{self.prefix}runs is in format version {newest}, from a newer userlore; this one reads "
                     f"up to version {FORMAT_VERSION}. Upgrade userlore."
                 )
-        if not columns >= TABLES["runs"].columns.keys():
+        if not columns >= RUNS.columns.keys():
             raise stranger(f"{self.prefix}runs")
         return True
 
@@ -76,7 +79,7 @@ class Ledger:
 
     def start(self, analysis: str, tables: list[str], id_kinds: dict[str, str]) -> int:
         if not self.exists():
-            self.db.execute(f"create table {self.table} {TABLES['runs'].definition(self.db, {})}")
+            self.db.execute(f"create table {self.table} {definition(self.db, RUNS, {})}")
         claim = {"tables": dict.fromkeys(tables), "id_kinds": id_kinds}
         return self._insert(analysis=analysis, status="started", started_at=now(), **claim)
 
@@ -100,12 +103,13 @@ class Ledger:
             self.store_model(result.analysis, row, result.model)
         if result.item_names is not None:
             self.drop_model(ITEM_NAMES)
-            self._append_parts(ITEM_NAMES, models.dump({"names": list(result.item_names.items())}))
+            self._append_parts(ITEM_NAMES, archive.dump({"names": list(result.item_names.items())}))
 
     def item_names(self) -> dict[str, str]:
+        stored = self._stored_bytes(ITEM_NAMES)
         try:
-            return dict(self.load_model(ITEM_NAMES)["names"])
-        except AnalyticsError:  # Ids will do until the next run.
+            return dict(archive.load(stored)["names"])
+        except Exception:  # Missing or damaged. Ids will do until the next run.
             return {}
 
     def latest(self) -> dict[str, dict[str, Any]]:
@@ -139,21 +143,23 @@ class Ledger:
             return StoredModel(row, json.loads(given), _moment(seen_until), datetime.fromisoformat(str(dated)))
         return None
 
-    def load_model(self, analysis: str) -> State:
-        parts = self.db.execute(
-            f"select model from {self.table} where analysis = ? and model is not null order by id", [analysis]
-        )
-        try:
-            return models.load(b"".join(part for (part,) in parts))
-        except Exception:  # Damaged bytes can fail in the zip, NumPy or JSON layer, in any of their ways.
-            raise AnalyticsError(
-                f"The stored {analysis} model is damaged. Fit a new one with: userlore {analysis} --refit"
-            ) from None
+    def _stored_bytes(self, name: str) -> bytes:
+        listing = f"select model from {self.table} where analysis = ? and model is not null order by id"
+        return b"".join(part for (part,) in self.db.execute(listing, [name]))
 
-    def store_model(self, analysis: str, row: int, state: State) -> None:
+    def load_model(self, analysis: Analysis[ItsSettings, ItsFigures]) -> Model[ItsSettings, ItsFigures]:
+        kind, stored = analysis.model(), self._stored_bytes(analysis.name)
+        try:
+            return archive.load_model(kind, stored)
+        except Exception as error:  # Damaged bytes can fail in the zip, NumPy or JSON layer, in any of their ways.
+            raise AnalyticsError(
+                f"The stored {analysis.name} model is damaged. Fit a new one with: userlore {analysis.name} --refit"
+            ) from error
+
+    def store_model(self, analysis: str, row: int, model: AnyModel) -> None:
         """Only the newest model of an analysis is kept."""
         self.drop_model(analysis)
-        stored = models.dump(state)
+        stored = archive.dump_model(model)
         self.update(row, model=stored[:MODEL_PART_BYTES])
         self._append_parts(analysis, stored[MODEL_PART_BYTES:])
 

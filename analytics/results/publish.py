@@ -4,10 +4,12 @@ from contextlib import suppress
 
 import polars as pl
 
-from analytics.dataset import Frames, Result
+from analytics.analyses.declaration import Lookup
+from analytics.dataset import Frames
 from analytics.errors import AnalyticsError
+from analytics.results.result import Result
 from analytics.results.store import Store
-from analytics.results.tables import TABLES, VIEW, VIEW_COLUMNS
+from analytics.results.tables import IN_VIEW, TABLES, VIEW, definition
 
 STAGING = "staging_"
 KIND_NAMES = {"key": "text", "decimal": "very large integer"}
@@ -28,8 +30,8 @@ def publish(store: Store, result: Result, source: str) -> None:
         try:
             for table, frame in result.tables.items():
                 staging[table] = db.temporary(f"{store.prefix}new_{table}")
-                definition = TABLES[table].definition(db, result.id_kinds, keyed=False)
-                db.execute(f"create temporary table {staging[table]} {definition}")
+                columns = definition(db, TABLES[table], result.id_kinds, keyed=False)
+                db.execute(f"create temporary table {staging[table]} {columns}")
                 fill(store, table, staging[table], frame)
             with db.transaction():
                 _swap(store, result, source, staging, list(owned))
@@ -49,13 +51,13 @@ def fill(store: Store, table: str, staging: str, frame: pl.DataFrame) -> None:
 def _swap(store: Store, result: Result, source: str, staging: dict[str, str], owned: list[str]) -> None:
     db = store.db
     new = [table for table in staging if table not in owned]
-    in_view = [table for table in [*owned, *new] if table in VIEW_COLUMNS]
-    new_view = bool(in_view) and (VIEW not in owned or any(table in VIEW_COLUMNS for table in new))
+    in_view = [table for table in [*owned, *new] if table in IN_VIEW]
+    new_view = bool(in_view) and (VIEW not in owned or any(table in IN_VIEW for table in new))
     view = [VIEW] if new_view else []
 
     row = store.ledger.start(result.analysis, [*staging, *view], result.id_kinds)
     for table in new:
-        db.execute(f"create table {store.name(table)} {TABLES[table].definition(db, result.id_kinds)}")
+        db.execute(f"create table {store.name(table)} {definition(db, TABLES[table], result.id_kinds)}")
     if new_view:
         db.replace_view(store.name(VIEW), _view(store, in_view))
     if new or new_view or not owned:
@@ -73,7 +75,7 @@ def _swap(store: Store, result: Result, source: str, staging: dict[str, str], ow
 
 def _view(store: Store, tables: list[str]) -> str:
     """Tables come in the order that they were made, since PostgreSQL lets a view gain columns only at the end."""
-    everyone = []
+    everyone, quote = [], store.db.quote
     columns, joins = ["u.user_id"], []
     for place, table in enumerate(tables):
         unseen = " and ".join(
@@ -81,10 +83,13 @@ def _view(store: Store, tables: list[str]) -> str:
         )
         everyone.append(f"select user_id from {store.name(table)} t" + (f" where {unseen}" if unseen else ""))
         joins.append(f"left join {store.name(table)} t{place} on t{place}.user_id = u.user_id")
-        columns += [f"t{place}.{column} as {name}" for name, column in VIEW_COLUMNS[table].items()]
-        if table == "user_segments":
-            joins.append(f"left join {store.name('segments')} s on s.id = t{place}.segment_id")
-            columns.append("s.name as segment")
+        for name, shown in IN_VIEW[table].in_view.items():
+            if isinstance(shown, Lookup):
+                other, on = f"l{len(joins)}", f"{quote(shown.table.key[0])} = t{place}.{quote(shown.by)}"
+                joins.append(f"left join {store.name(shown.table.name)} {other} on {other}.{on}")
+                columns.append(f"{other}.{quote(shown.column)} as {quote(name)}")
+            else:
+                columns.append(f"t{place}.{quote(shown)} as {quote(name)}")
     return f"select {', '.join(columns)} from ({' union all '.join(everyone)}) u {' '.join(joins)}"
 
 
@@ -113,7 +118,9 @@ def open_staging(store: Store, analysis: str, tables: list[str], id_kinds: dict[
             store.ledger.start(analysis, [prefix + table for table in tables], id_kinds)
             for table in tables:
                 name = store.name(prefix + table)
-                db.execute(f"create table {name} {TABLES[table].definition(db, id_kinds, keyed=False, part='integer')}")
+                db.execute(
+                    f"create table {name} {definition(db, TABLES[table], id_kinds, keyed=False, part='integer')}"
+                )
                 db.execute(
                     f"create index {db.quote(store.prefix + 'part_' + prefix[len(STAGING) :] + table)} on {name} (part)"
                 )

@@ -5,13 +5,18 @@ from typing import Any
 
 import polars as pl
 
+from analytics.dataset import Frames
 from analytics.db import values
 from analytics.db.database import Database
+from analytics.errors import AnalyticsError
+from analytics.ids import id_text, typed_ids
 from analytics.modelling.cores import blocks
 from analytics.results.ledger import Ledger, stranger
-from analytics.results.tables import TABLES, VIEW, VIEW_COLUMNS
+from analytics.results.tables import IN_VIEW, TABLES, USER_TABLES, VIEW
 
 IDS_A_QUERY = 5000
+#: Then it is quicker to read all rows from the lowest id to the highest.
+IS_DENSE = pl.first().max() / 4 - pl.first().min() / 4 < pl.len()
 
 
 class Store:
@@ -44,11 +49,11 @@ class Store:
         try:
             columns = self.db.describe(f"select * from {self.name(table)}").keys()
         except self.db.driver_error:
-            if table == VIEW and not self.present() >= VIEW_COLUMNS.keys() & self.ledger.claims().keys():
+            if table == VIEW and not self.present() >= IN_VIEW.keys() & self.ledger.claims().keys():
                 return True  # Ours, and broken by the loss of one of its tables.
             raise
         if table == VIEW:
-            return any(columns >= {"user_id", *shown} for shown in VIEW_COLUMNS.values())
+            return any(columns >= {"user_id", *shown.in_view} for shown in IN_VIEW.values())
         return columns >= TABLES[table].columns.keys()
 
     def refuse_strangers(self, tables: Iterable[str]) -> None:
@@ -72,18 +77,46 @@ class Store:
 
     def read_for(self, table: str, ids: pl.Series, columns: Iterable[str] | None = None) -> pl.DataFrame:
         """The rows of these users."""
-        if ids.dtype == pl.Int64 and len(ids) > IDS_A_QUERY:
+        if ids.dtype == pl.Int64 and len(ids) > IDS_A_QUERY and ids.to_frame().select(IS_DENSE).item():
             rows = self.read(table, columns, f"user_id between {ids.min()!s} and {ids.max()!s}")
             return rows.filter(pl.col("user_id").is_in(ids.implode()))
         parts = [self.read(table, columns, where) for where in self.among("user_id", ids)]
         return pl.concat([part for part in parts if part.height] or parts[:1])
 
+    def published(self, table: str, columns: Iterable[str], ids: pl.Series | None = None) -> pl.DataFrame | None:
+        """None unless we have published the table. With `ids`, only their rows."""
+        if table not in self.owned():
+            return None
+        return self.read(table, columns) if ids is None else self.read_for(table, ids, columns)
+
+    def rows_of_users(self, ids: pl.Series) -> Frames:
+        """From each result table that has any, these users' rows."""
+        found = {table: self.read_for(table, ids) for table in self.owned() if table in USER_TABLES}
+        return {table: rows.sort(TABLES[table].key) for table, rows in found.items() if rows.height}
+
+    def user_kind(self) -> str | None:
+        """The kind of the user ids in our tables, if there are any."""
+        return next((id_kinds["user"] for table, id_kinds in self.owned().items() if table in USER_TABLES), None)
+
+    def user_ids(self, given: Iterable[Any], kind: str) -> pl.Series:
+        """Distinct ids, from what someone typed."""
+
+        def existing(ids: pl.Series) -> pl.Series:
+            known = [rows["user_id"] for rows in self.rows_of_users(ids).values()]
+            return pl.concat([id_text(some) for some in (self.forgotten(), *known)])
+
+        given = list(given)
+        ids = typed_ids(given, kind, existing)
+        for place in ids.is_null().arg_true():
+            raise AnalyticsError(f"There is no user with the id {given[place]!r}: the ids here are of type {kind}.")
+        return ids.unique(maintain_order=True)
+
     def among(self, column: str, ids: pl.Series) -> list[str]:
         """Conditions that between them match these ids."""
         listed: list[Any] = ids.to_list()
+        literal = str if ids.dtype == pl.Int64 else self.db.literal
         return [
-            f"{column} in ({', '.join(map(self.db.literal, listed[block]))})"
-            for block in blocks(len(listed), IDS_A_QUERY)
+            f"{column} in ({', '.join(map(literal, listed[block]))})" for block in blocks(len(listed), IDS_A_QUERY)
         ] or ["1 = 0"]
 
 

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from analytics.dataset import Array, Dataset, rows_of
+from analytics.dataset import Array, Dataset
+from analytics.ids import rows_of
 
 #: Only a user's latest orders are read; the baseline gives an older one a weight under 0.00003.
 WINDOW = 100
@@ -125,3 +126,9 @@ def by_popularity(data: Dataset, label: str = "category") -> tuple[list[str], Ar
         rates[commonest],
         replace(baskets, categories=places[baskets.categories]),
     )
+
+
+def chance_rows(user: Array, category: Array, chance: Array) -> pl.DataFrame:
+    """What every predictor gives, sorted by `user` and `category`, which is a place in its categories."""
+    schema = {"user": pl.Int32, "category": pl.Int32, "chance": pl.Float64}
+    return pl.DataFrame({"user": user, "category": category, "chance": chance}, schema)

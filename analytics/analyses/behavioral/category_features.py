@@ -1,24 +1,25 @@
 """What a buyer's history says about one category, order by order.
 
-A track is a buyer and a category. It has a cell for each of the buyer's orders, which holds what was known
+A series is a buyer and a category. It has a cell for each of the buyer's orders, which holds what was known
 once that order was placed. Every model of the next order reads these cells, with the same weights for all
 categories, so that rare ones learn from common ones.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from analytics.analyses.behavioral.baskets import WINDOW, Baskets, offsets, runs
-from analytics.dataset import Array, State
-from analytics.modelling.cores import kernel
+from analytics.dataset import Array
+from analytics.modelling.kernels import kernel
 
 #: The baseline: an order weighs this much less than the next, and everyone's rate counts as so many orders.
 DECAY, PRIOR_ORDERS = 0.9, 2.0
 FAST_DECAY = 0.65
-#: Every buyer has a track for the commonest categories, and for some others that they have bought.
+#: Every buyer has a series for the commonest categories, and for some others that they have bought.
 COMMON, OWN = 50, 50
-#: All are positive, so that the network can take their logarithms.
+#: All are positive, so that the network can take their logarithms. Stored models rely on new ones going last.
 FEATURES = (
     "odds by decayed frequency",
     "odds by recent frequency",
@@ -47,13 +48,13 @@ UNKNOWN = -1
 
 
 @dataclass(frozen=True)
-class Tracks:
-    #: For each track.
+class CategoryFeatures:
+    #: For each series.
     buyer: Array
     category: Array
     lengths: Array
     #: For each cell. `bought_next` is UNKNOWN after the last order, and before a rare category was first bought.
-    features: Array
+    values: Array
     bought_next: Array
 
     @property
@@ -62,45 +63,57 @@ class Tracks:
 
     @property
     def baseline(self) -> Array:
-        """For each track, the log-odds that decayed frequency gives."""
-        return np.asarray(np.log(self.features[self.last_cells, 0]))
+        """For each series, the log-odds that decayed frequency gives."""
+        return np.asarray(np.log(self.values[self.last_cells, 0]))
 
 
-def fit_habits(baskets: Baskets, rates: Array) -> State:
+@dataclass(frozen=True, eq=False)
+class Habits:
     """What cells need to know of all buyers: the categories' rates, which go together, and a usual gap."""
-    gaps = baskets.gaps[baskets.gaps > 0]
-    common = min(len(rates), COMMON)
-    marks = baskets.marks(common).astype(float)
-    # How much likelier a category is in a buyer's other orders, given one that is in this order.
-    totals = np.add.reduceat(marks, baskets.first_orders[:-1])
-    others = (np.repeat(totals, baskets.lengths, axis=0) - marks) / np.repeat(baskets.lengths, baskets.lengths)[:, None]
-    together = marks.T @ others
-    expected = np.outer(together.sum(axis=1), together.sum(axis=0)) / max(together.sum(), 1e-9)
-    lift = np.log((together + 10) / (expected + 10))
-    np.fill_diagonal(lift, 0)
-    return {"rates": rates, "lift": lift, "gap": float(np.median(gaps)) if len(gaps) else 1.0}
+
+    rates: Array
+    lift: Array
+    gap: float
+
+    @classmethod
+    def fit(cls, baskets: Baskets, rates: Array) -> Self:
+        gaps = baskets.gaps[baskets.gaps > 0]
+        common = min(len(rates), COMMON)
+        marks = baskets.marks(common).astype(float)
+        # How much likelier a category is in a buyer's other orders, given one that is in this order.
+        totals = np.add.reduceat(marks, baskets.first_orders[:-1])
+        others = (np.repeat(totals, baskets.lengths, axis=0) - marks) / np.repeat(baskets.lengths, baskets.lengths)[
+            :, None
+        ]
+        together = marks.T @ others
+        expected = np.outer(together.sum(axis=1), together.sum(axis=0)) / max(together.sum(), 1e-9)
+        lift = np.log((together + 10) / (expected + 10))
+        np.fill_diagonal(lift, 0)
+        return cls(rates, lift, float(np.median(gaps)) if len(gaps) else 1.0)
 
 
-def follow(habits: State, baskets: Baskets, cells: int = WINDOW, *, to_learn: bool = False) -> Tracks:
-    """The tracks of these buyers, with the last so many cells of each."""
-    buyer, category = _chosen(baskets, len(habits["rates"]), to_learn)
+def category_features(
+    habits: Habits, baskets: Baskets, cells: int = WINDOW, *, to_learn: bool = False
+) -> CategoryFeatures:
+    """The series of these buyers, with the last so many cells of each."""
+    buyer, category = _chosen(baskets, len(habits.rates), to_learn)
     lengths = np.minimum(baskets.lengths[buyer], cells)
     features = np.empty((lengths.sum(), WIDTH), np.float32)
     bought_next = np.full(len(features), UNKNOWN, np.int8)
     _fill(
         (baskets.first_orders, baskets.first_lines, baskets.categories, baskets.items),
-        baskets.gaps / habits["gap"],
-        habits["rates"],
-        habits["lift"],
+        baskets.gaps / habits.gap,
+        habits.rates,
+        habits.lift,
         (offsets(np.bincount(buyer, minlength=len(baskets))), category, offsets(lengths)),
         features,
         bought_next,
     )
-    return Tracks(buyer, category, lengths, features, bought_next)
+    return CategoryFeatures(buyer, category, lengths, features, bought_next)
 
 
 def _chosen(baskets: Baskets, categories: int, to_learn: bool) -> tuple[Array, Array]:
-    """The buyer and the category of every track, sorted by both."""
+    """The buyer and the category of every series, sorted by both."""
     common = min(categories, COMMON)
     keys = ((np.arange(len(baskets)) << 32)[:, None] + np.arange(common)).ravel()
     if categories > common:
@@ -126,17 +139,17 @@ def _fill(
     gaps: Array,
     rates: Array,
     lift: Array,
-    tracks: tuple[Array, Array, Array],
+    series: tuple[Array, Array, Array],
     features: Array,
     bought_next: Array,
 ) -> None:
     first_orders, first_lines, categories, items = baskets
-    first_tracks, track_categories, first_cells = tracks
+    first_series, series_categories, first_cells = series
     slots = np.full(len(rates), -1)
     item_order = np.full(items.max() + 1 if len(items) else 0, -1)
     item_weight = np.zeros(len(item_order))
     powers = DECAY ** np.arange(WINDOW + 1)
-    # By order and track: lines, lines that repeat an item, and the growth of the items' squared weights.
+    # By order and series: lines, lines that repeat an item, and the growth of the items' squared weights.
     lines, repeats, growth = np.zeros((3, WINDOW, COMMON + OWN))
     appeal = np.zeros((WINDOW, COMMON))
     # By order: the decayed number of orders, and decayed sums of gaps, lines and repeats.
@@ -145,9 +158,9 @@ def _fill(
 
     for buyer in range(len(first_orders) - 1):
         start, length = first_orders[buyer], first_orders[buyer + 1] - first_orders[buyer]
-        first, width = first_tracks[buyer], first_tracks[buyer + 1] - first_tracks[buyer]
+        first, width = first_series[buyer], first_series[buyer + 1] - first_series[buyer]
         for slot in range(width):
-            slots[track_categories[first + slot]] = slot
+            slots[series_categories[first + slot]] = slot
         for step in range(length):
             order = start + step
             for slot in range(width):
@@ -181,7 +194,7 @@ def _fill(
             usual_repeats[step + 1] = DECAY * usual_repeats[step] + repeated
 
         for slot in range(width):
-            category, end = track_categories[first + slot], first_cells[first + slot + 1]
+            category, end = series_categories[first + slot], first_cells[first + slot + 1]
             slots[category] = -1
             rate = rates[category]
             count = fast = times = volume = repeated_volume = squares = waited = elapsed = 0.0

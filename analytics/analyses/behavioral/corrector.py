@@ -1,58 +1,68 @@
 """The better LSTM: one small network for all categories, which corrects each one's decayed frequency."""
 
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
 import numpy as np
 
-from analytics.analyses.behavioral import recurrence
 from analytics.analyses.behavioral.baskets import offsets, runs
-from analytics.analyses.behavioral.category_features import COMMON, UNKNOWN, WIDTH, Tracks
-from analytics.dataset import Array, State
+from analytics.analyses.behavioral.category_features import COMMON, UNKNOWN, WIDTH, CategoryFeatures
+from analytics.analyses.behavioral.recurrence import CorrectorNetwork, hidden_states
+from analytics.dataset import Array
 
-#: How many of a track's last cells it reads. The cells themselves sum up what came before.
-MEMORY = 6
 #: No input is further than this many standard deviations from its mean.
 FURTHEST = 5
 
 
-def fit(tracks: Tracks, seed: int, updates: int | None = None) -> State:
-    """Training stops when it no longer helps, or after so many `updates`."""
-    from analytics.analyses.behavioral import lstm
+@dataclass(frozen=True, eq=False)
+class Corrector:
+    #: How many of a series' last cells it reads. The cells themselves sum up what came before.
+    memory: ClassVar[int] = 6
+    #: Of the logarithm of each feature.
+    centre: Array
+    spread: Array
+    network: CorrectorNetwork
 
-    logs = np.log(tracks.features[:: 1 + len(tracks.features) // 20_000])
-    model = {"centre": logs.mean(axis=0), "spread": np.maximum(logs.std(axis=0), 0.05)}
-    # Tracks are cut into pieces as long as the memory. A track's last cell has nothing to teach.
-    counts = -(-(tracks.lengths - 1) // MEMORY)
-    track = np.repeat(np.arange(len(counts)), counts)
-    skipped = runs(np.zeros_like(counts), counts) * MEMORY
-    lengths = np.minimum(tracks.lengths[track] - 1 - skipped, MEMORY)
-    pieces = lstm.Pieces(
-        starts=offsets(tracks.lengths)[track] + skipped,
-        lengths=lengths,
-        heads=_heads(tracks)[track],
-        buyers=tracks.buyer[track],
-        inputs=lambda cells: _inputs(model, tracks.features.take(cells, axis=0)),
-        width=WIDTH,
-        baseline=np.log(tracks.features[:, 0]),
-        targets=tracks.bought_next,
-        known=tracks.bought_next != UNKNOWN,
-    )
-    return model | lstm.train_corrector(pieces, COMMON + 1, seed, updates)
+    @classmethod
+    def fit(cls, features: CategoryFeatures, seed: int, updates: int | None = None) -> Self:
+        """Training stops when it no longer helps, or after so many `updates`."""
+        from analytics.analyses.behavioral import lstm
+
+        logs = np.log(features.values[:: 1 + len(features.values) // 20_000])
+        centre, spread = logs.mean(axis=0), np.maximum(logs.std(axis=0), 0.05)
+        # Each series is cut into pieces as long as the memory. Its last cell has nothing to teach.
+        counts = -(-(features.lengths - 1) // cls.memory)
+        series = np.repeat(np.arange(len(counts)), counts)
+        skipped = runs(np.zeros_like(counts), counts) * cls.memory
+        pieces = lstm.Pieces(
+            starts=offsets(features.lengths)[series] + skipped,
+            lengths=np.minimum(features.lengths[series] - 1 - skipped, cls.memory),
+            heads=_heads(features)[series],
+            buyers=features.buyer[series],
+            inputs=lambda cells: _inputs(features.values.take(cells, axis=0), centre, spread),
+            width=WIDTH,
+            baseline=np.log(features.values[:, 0]),
+            targets=features.bought_next,
+            known=features.bought_next != UNKNOWN,
+        )
+        return cls(centre, spread, lstm.train_corrector(pieces, COMMON + 1, seed, updates))
+
+    def log_odds(self, features: CategoryFeatures) -> Array:
+        inputs = _inputs(features.values, self.centre, self.spread)
+        hidden = hidden_states(self.network.layer, inputs, features.lengths, last_only=True)
+        head = self.network.heads[_heads(features)]
+        gate = (hidden * self.network.gate).sum(axis=1)
+        corrected: Array = (1 + gate) * features.baseline + (hidden * head[:, :-1]).sum(axis=1) + head[:, -1]
+        return corrected
 
 
-def log_odds(model: State, tracks: Tracks) -> Array:
-    hidden = recurrence.hidden_states(model["layer"], _inputs(model, tracks.features), tracks.lengths, last_only=True)
-    head = model["heads"][_heads(tracks)]
-    gate = (hidden * model["gate"]).sum(axis=1)
-    corrected: Array = (1 + gate) * tracks.baseline + (hidden * head[:, :-1]).sum(axis=1) + head[:, -1]
-    return corrected
-
-
-def _inputs(model: State, features: Array) -> Array:
-    inputs: Array = np.log(features)
-    inputs -= model["centre"]
-    inputs /= model["spread"]
+def _inputs(values: Array, centre: Array, spread: Array) -> Array:
+    inputs: Array = np.log(values)
+    inputs -= centre
+    inputs /= spread
     return inputs.clip(-FURTHEST, FURTHEST, out=inputs)
 
 
-def _heads(tracks: Tracks) -> Array:
+def _heads(features: CategoryFeatures) -> Array:
     """Each common category has a head of its own; the rare ones share the last."""
-    return np.minimum(tracks.category, COMMON)
+    return np.minimum(features.category, COMMON)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics.analyses.behavioral.baskets import grouped, offsets
-from analytics.dataset import Array, State
+from analytics.analyses.behavioral.recurrence import CorrectorNetwork, Layer, TutorialNetwork
+from analytics.dataset import Array
 from analytics.errors import missing_extra
 from analytics.modelling.cores import blocks
 
@@ -15,7 +16,6 @@ try:
     import torch
     from torch import Tensor, nn
     from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-    from torch.optim.adam import adam
 except ImportError:
     raise missing_extra("The LSTM", "lstm") from None
 
@@ -66,31 +66,11 @@ def _reproducible(seed: int) -> Iterator[np.random.Generator]:
         torch.set_num_threads(threads)
 
 
-class _Adam:
-    """PyTorch's Adam without its Optimizer class, which takes seconds to import a compiler."""
-
-    def __init__(self, network: nn.Module, rate: float):
-        self.rate = rate
-        self.weights: list[Tensor] = list(network.parameters())
-        self.means, self.squares = ([torch.zeros_like(each) for each in self.weights] for _ in range(2))
-        self.steps = [torch.zeros(()) for _ in self.weights]
-
-    def step(self, loss: Tensor, clip: float) -> None:
-        gradients = [each.clamp(-clip, clip) for each in torch.autograd.grad(loss, self.weights)]
-        with torch.no_grad():
-            adam(
-                *(self.weights, gradients, self.means, self.squares),
-                max_exp_avg_sqs=[],
-                state_steps=self.steps,
-                foreach=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=self.rate,
-                weight_decay=0,
-                eps=1e-8,
-                maximize=False,
-            )
+def _step(optimiser: torch.optim.Adam, loss: Tensor, clip: float) -> None:
+    optimiser.zero_grad()
+    torch.autograd.backward(loss)
+    nn.utils.clip_grad_value_(optimiser.param_groups[0]["params"], clip)
+    optimiser.step()
 
 
 def _tensor(values: Array) -> Tensor:
@@ -107,9 +87,9 @@ def _padded(starts: Array, lengths: Array) -> tuple[Array, Array]:
     return starts + np.minimum(steps, lengths - 1), steps < lengths
 
 
-def _exported(layer: nn.LSTM) -> State:
+def _exported(layer: nn.LSTM) -> Layer:
     from_inputs, from_units, bias, more_bias = map(_array, layer.parameters())
-    return {"weights": np.hstack([from_inputs, from_units]), "bias": bias + more_bias}
+    return Layer(np.hstack([from_inputs, from_units]), bias + more_bias)
 
 
 class Tutorial(nn.Module):
@@ -125,17 +105,16 @@ class Tutorial(nn.Module):
         log_odds: Tensor = self.heads(self.layer(inputs)[0])
         return log_odds
 
-    def exported(self) -> State:
-        heads = {"weights": _array(self.heads.weight), "bias": _array(self.heads.bias)}
-        return {"layer": _exported(self.layer), "heads": heads}
+    def exported(self) -> TutorialNetwork:
+        return TutorialNetwork(_exported(self.layer), Layer(_array(self.heads.weight), _array(self.heads.bias)))
 
 
-def train_tutorial(inputs: Array, targets: Array, lengths: Array, seed: int) -> State:
+def train_tutorial(inputs: Array, targets: Array, lengths: Array, seed: int) -> TutorialNetwork:
     """`inputs` and `targets` have a row for each order of users who have `lengths` orders, two or more."""
     starts = offsets(lengths)[:-1]
     with _reproducible(seed) as random:
         network = Tutorial(inputs.shape[1], targets.shape[1]).to(DEVICE)
-        optimiser = _Adam(network, TUTORIAL_RATE)
+        optimiser = torch.optim.Adam(network.parameters(), TUTORIAL_RATE, foreach=True)
         for _ in range(TUTORIAL_EPOCHS):
             shuffled = random.permutation(len(lengths))
             for block in blocks(len(lengths), TUTORIAL_BATCH):
@@ -144,7 +123,7 @@ def train_tutorial(inputs: Array, targets: Array, lengths: Array, seed: int) -> 
                 kept = random.random((*rows.shape, inputs.shape[1]), np.float32) < TUTORIAL_KEPT
                 log_odds = network(_tensor(inputs[rows] * kept / TUTORIAL_KEPT))
                 loss = cross_entropy(log_odds, _tensor(targets[rows + 1]), _tensor(real[:, :, None]), reduction="sum")
-                optimiser.step(loss / len(users), TUTORIAL_CLIP)
+                _step(optimiser, loss / len(users), TUTORIAL_CLIP)
     return network.exported()
 
 
@@ -163,9 +142,8 @@ class Corrector(nn.Module):
         log_odds: Tensor = (1 + hidden @ self.gate) * baseline + (hidden * head[:, :-1]).sum(2) + head[:, -1]
         return log_odds
 
-    def exported(self) -> State:
-        heads = _array(self.shared + self.own)
-        return {"layer": _exported(self.layer), "gate": _array(self.gate), "heads": heads}
+    def exported(self) -> CorrectorNetwork:
+        return CorrectorNetwork(_exported(self.layer), _array(self.gate), _array(self.shared + self.own))
 
 
 def _loss(network: Corrector, pieces: Pieces, chosen: Array) -> Tensor:
@@ -184,7 +162,7 @@ def _buckets(pieces: Pieces, among: Array, cells: int, random: np.random.Generat
     return [batches[place] for place in random.permutation(len(batches))]
 
 
-def train_corrector(pieces: Pieces, heads: int, seed: int, updates: int | None) -> State:
+def train_corrector(pieces: Pieces, heads: int, seed: int, updates: int | None) -> CorrectorNetwork:
     watched = pieces.buyers % WATCHED == 0
     # With hardly any buyers, all must serve both ends.
     learning, watching = (
@@ -194,12 +172,15 @@ def train_corrector(pieces: Pieces, heads: int, seed: int, updates: int | None) 
     )
     with _reproducible(seed) as random:
         network, averaged = (Corrector(pieces.width, heads).to(DEVICE) for _ in range(2))
-        optimiser, checks = _Adam(network, RATE), _buckets(pieces, watching, 4 * BATCH_CELLS, random)
+        optimiser, checks = (
+            torch.optim.Adam(network.parameters(), RATE, foreach=True),
+            _buckets(pieces, watching, 4 * BATCH_CELLS, random),
+        )
         best, lowest, setbacks, done = averaged.exported(), np.inf, 0, 0
         for _ in range(MOST_EPOCHS):
             for batch in _buckets(pieces, learning, BATCH_CELLS, random)[: (updates or MOST_UPDATES) - done]:
                 penalty = HEAD_PENALTY * network.own.square().sum()
-                optimiser.step(_loss(network, pieces, batch) / BATCH_CELLS + penalty, clip=1)
+                _step(optimiser, _loss(network, pieces, batch) / BATCH_CELLS + penalty, clip=1)
                 done += 1
                 for mean, weights in zip(averaged.parameters(), network.parameters(), strict=True):
                     mean.detach().lerp_(weights.detach(), max(1 - AVERAGING, 5 / (done + 4)))
@@ -210,4 +191,4 @@ def train_corrector(pieces: Pieces, heads: int, seed: int, updates: int | None) 
                 best, lowest = averaged.exported(), loss
             if setbacks == PATIENCE or done == (updates or MOST_UPDATES):
                 break
-    return best | {"updates": done}
+    return best

@@ -1,24 +1,47 @@
 """Running a trained LSTM, without PyTorch and with the same answer whatever else is in the batch."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from analytics.analyses.behavioral.baskets import offsets
-from analytics.dataset import Array, State
-from analytics.modelling.cores import blocks, kernel
+from analytics.dataset import Array
+from analytics.modelling.cores import blocks
+from analytics.modelling.kernels import kernel
 
 #: Sequences that run together; few enough to stay in the cache.
 BLOCK = 256
 
 
-def hidden_states(layer: State, inputs: Array, lengths: Array, *, last_only: bool = False) -> Array:
+@dataclass(frozen=True, eq=False)
+class Layer:
+    weights: Array
+    bias: Array
+
+
+@dataclass(frozen=True, eq=False)
+class TutorialNetwork:
+    layer: Layer
+    heads: Layer
+
+
+@dataclass(frozen=True, eq=False)
+class CorrectorNetwork:
+    layer: Layer
+    gate: Array
+    #: A row for each head: its weights, and last its bias.
+    heads: Array
+
+
+def hidden_states(layer: Layer, inputs: Array, lengths: Array, *, last_only: bool = False) -> Array:
     """The LSTM's output after each row of `inputs`, which are sequences of these lengths laid end to end.
 
     `layer` has `weights` (gates × inputs, then units) and `bias`, with the gates in PyTorch's order.
     """
-    units, width = len(layer["bias"]) // 4, inputs.shape[1]
+    units, width = len(layer.bias) // 4, inputs.shape[1]
     # A sigmoid is a tanh of half the argument, rescaled; so one call serves all four gates.
     halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), units)
-    weights, bias = layer["weights"] * halves[:, None], layer["bias"] * halves
+    weights, bias = layer.weights * halves[:, None], layer.bias * halves
     outputs = np.empty((len(lengths) if last_only else len(inputs), units), np.float32)
     starts, longest_first = offsets(lengths), np.argsort(-lengths, kind="stable")
     for block in blocks(len(lengths), BLOCK):

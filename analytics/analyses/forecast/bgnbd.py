@@ -5,11 +5,12 @@ the time from the first purchase to the last, and `tenure` from the first until 
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import betaincinv, digamma, expit, gammaln
 
-from analytics.dataset import Array, State
+from analytics.dataset import Array
 from analytics.modelling.cores import blocks
 
 #: A faint pull on the log parameters, which settles those that the data leaves free.
@@ -25,6 +26,22 @@ _WEIGHTS = np.cosh(_STEPS) * _NODES * (1 - _NODES)
 _WEIGHTS /= _WEIGHTS.sum()
 
 Likelihood = Callable[[Array], tuple[float, Array]]
+
+
+@dataclass(frozen=True)
+class Bgnbd:
+    r: float
+    alpha: float
+    a: float
+    b: float
+    log_likelihood: float = 0.0
+
+
+@dataclass(frozen=True)
+class GammaGamma:
+    p: float
+    q: float
+    gamma: float
 
 
 def _maximised(likelihood: Likelihood, start: list[float], cases: int) -> Array:
@@ -44,19 +61,19 @@ def _maximised(likelihood: Likelihood, start: list[float], cases: int) -> Array:
     return np.asarray(np.exp(best.x))
 
 
-def _log_odds_gone(model: State, repeats: Array, span: Array, tenure: Array) -> Array:
-    r, alpha, a, b = (model[name] for name in ("r", "alpha", "a", "b"))
+def _log_odds_gone(model: Bgnbd, repeats: Array, span: Array, tenure: Array) -> Array:
+    r, alpha, a, b = model.r, model.alpha, model.a, model.b
     silence = (r + repeats) * np.log((alpha + tenure) / (alpha + span))
     return np.where(repeats > 0, np.log(a / (b + np.maximum(repeats - 1, 0))) + silence, -np.inf)
 
 
-def fit_purchases(repeats: Array, span: Array, tenure: Array) -> State:
+def fit_purchases(repeats: Array, span: Array, tenure: Array) -> Bgnbd:
     counts, sizes = np.unique(repeats, return_counts=True)
     earlier = np.maximum(repeats - 1, 0)
 
     def likelihood(parameters: Array) -> tuple[float, Array]:
         r, alpha, a, b = parameters
-        odds = _log_odds_gone({"r": r, "alpha": alpha, "a": a, "b": b}, repeats, span, tenure)
+        odds = _log_odds_gone(Bgnbd(r, alpha, a, b), repeats, span, tenure)
         gone, log_tenure = expit(odds), np.log1p(tenure / alpha)
         by_count = gammaln(r + counts) - gammaln(r) + gammaln(b + counts) - gammaln(b)
         by_count += gammaln(a + b) - gammaln(a + b + counts) - counts * np.log(alpha)
@@ -73,21 +90,21 @@ def fit_purchases(repeats: Array, span: Array, tenure: Array) -> State:
         return float(value), np.array(gradient)
 
     best = _maximised(likelihood, [1, tenure.sum() / repeats.sum(), 1, 3], len(repeats))
-    names = ("r", "alpha", "a", "b")
-    return dict(zip(names, best.tolist(), strict=True)) | {"log_likelihood": likelihood(best)[0]}
+    r, alpha, a, b = best.tolist()
+    return Bgnbd(r, alpha, a, b, likelihood(best)[0])
 
 
-def purchases_ahead(model: State, repeats: Array, span: Array, tenure: Array, horizon: float) -> tuple[Array, Array]:
+def purchases_ahead(model: Bgnbd, repeats: Array, span: Array, tenure: Array, horizon: float) -> tuple[Array, Array]:
     """The chance of no purchase within the horizon, and the expected number of purchases.
 
     The first is not one minus the chance of being "alive", which is certain for everyone who bought once.
     """
     alive = expit(-_log_odds_gone(model, repeats, span, tenure))
     pairs, pair = np.unique(repeats + 1j * tenure, return_inverse=True)
-    shape, reach = model["r"] + pairs.real, horizon / (model["alpha"] + pairs.imag)
+    shape, reach = model.r + pairs.real, horizon / (model.alpha + pairs.imag)
     # The closed form overflows for heavy buyers and is 0/0 at a = 1, so integrate over the chance of leaving.
     counts, count = np.unique(pairs.real, return_inverse=True)
-    quantiles = np.maximum(betaincinv(model["a"], model["b"] + counts[:, None], _NODES), 1e-100)
+    quantiles = np.maximum(betaincinv(model.a, model.b + counts[:, None], _NODES), 1e-100)
     if_alive = np.empty(len(pairs))
     for some in blocks(len(pairs), 4096):
         leaving = quantiles[count[some]]
@@ -96,7 +113,7 @@ def purchases_ahead(model: State, repeats: Array, span: Array, tenure: Array, ho
     return 1 + alive * np.expm1(-shape * np.log1p(reach))[pair], alive * if_alive[pair]
 
 
-def fit_spend(purchases: Array, mean: Array) -> State:
+def fit_spend(purchases: Array, mean: Array) -> GammaGamma:
     """From customers' numbers of purchases and their mean values, all positive."""
     counts, sizes = np.unique(purchases, return_counts=True)
     total = purchases * mean
@@ -114,10 +131,10 @@ def fit_spend(purchases: Array, mean: Array) -> State:
         return float(value - p * purchases @ own - q * shared.sum()), np.array(gradient)
 
     p, q, gamma = _maximised(likelihood, [3, 3, float(np.median(mean))], len(mean)).tolist()
-    return {"p": p, "q": q + LEAST_Q, "gamma": gamma}
+    return GammaGamma(p, q + LEAST_Q, gamma)
 
 
-def purchase_value(model: State, purchases: Array, total: Array) -> Array:
+def purchase_value(model: GammaGamma, purchases: Array, total: Array) -> Array:
     """What a customer's next purchase is expected to be worth: their own mean, pulled towards everyone's."""
-    value: Array = model["p"] * (model["gamma"] + total) / (model["p"] * purchases + model["q"] - 1)
+    value: Array = model.p * (model.gamma + total) / (model.p * purchases + model.q - 1)
     return value

@@ -4,13 +4,17 @@ A busy or a quiet season is no lesson for the next one. So each cut-off is given
 corrections learn only which customers do better or worse than BG/NBD says, and the totals stay BG/NBD's.
 """
 
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 from scipy.special import expit, logit
 
 from analytics.analyses.forecast import outlook
 from analytics.analyses.forecast.customers import Customers
-from analytics.analyses.forecast.outlook import Outlook
-from analytics.dataset import Array, State
+from analytics.analyses.forecast.outlook import Classic, Outlook
+from analytics.dataset import Array
 from analytics.errors import NotPossible
 
 #: Cut-offs lie from one to so many horizons back, and have at least this many horizons of history.
@@ -24,52 +28,73 @@ LARGEST_SHARE = 0.1
 YEAR = 365
 
 
-def fit(classic: State, customers: Customers, horizon: int) -> State:
-    """A correction for each of churn, orders and spend. `classic` was fitted on these customers."""
-    now = outlook.predict(classic, customers, horizon)
-    units = {"orders": 1.0, "spend": _usual_purchase(customers)}
-    last = min(customers.days.length - LEAST_HISTORY * horizon, FURTHEST_BACK * horizon)
-    cutoffs = sorted({int(days) for days in np.linspace(horizon, last, CUTOFFS)}) if last >= horizon else []
-    features, expected, happened, kept = [], [], [], []
-    for days_ago in cutoffs:
-        then = Customers(customers.days.rewound(days_ago))
-        try:
-            ahead = outlook.predict(outlook.fit(then), then, horizon)
-        except NotPossible:
-            continue
-        if ahead.keys() == now.keys():
-            features.append(describe(then, ahead, horizon, units["spend"]))
-            expected.append(ahead)
-            happened.append(customers.days.outcome(then.users, days_ago, horizon))
-            kept.append(days_ago)
-    if sum(map(len, features)) < FEWEST_CASES:
-        raise NotPossible("the history is too short")
-
-    rows = np.concatenate(features)
-    model: State = {"centre": rows.mean(axis=0), "spread": np.maximum(rows.std(axis=0), 0.05), "units": units}
-    rows = _standardised(model, rows)
-    cutoff = np.repeat(np.arange(len(kept)), [len(some) for some in features])
-    # Horizons that overlap tell of the same orders more than once.
-    novelty = min(1, (1 + (kept[-1] - kept[0]) / horizon) / len(kept))
-    present = _standardised(model, describe(customers, now, horizon, units["spend"]))
-    anchors = now | {"spend": outlook.spend_at_own_mean(classic, customers, horizon)}
-    model["corrections"] = {}
-    for target in now:
-        given, real = (np.concatenate([some[target] for some in side]) for side in (expected, happened))
-        slopes = _slopes(target, rows, cutoff, given / units.get(target, 1), real / units.get(target, 1), novelty)
-        level = _level(target, now[target], _shift(present, slopes), anchors[target])
-        model["corrections"][target] = {"slopes": slopes, "level": level}
-    return model
+@dataclass(frozen=True, eq=False)
+class Correction:
+    slopes: Array
+    level: float
 
 
-def predict(model: State, customers: Customers, classic: Outlook, horizon: int) -> Outlook:
-    rows = _standardised(model, describe(customers, classic, horizon, model["units"]["spend"]))
-    blended = dict(classic)
-    for target, correction in model["corrections"].items():
-        blended[target] = _corrected(target, classic[target], _shift(rows, correction["slopes"]) + correction["level"])
-    # Whoever orders at all orders at least once.
-    blended["orders"] = np.maximum(blended["orders"], 1 - blended["churn"])
-    return blended
+@dataclass(frozen=True, eq=False)
+class Blend:
+    #: Of each feature.
+    centre: Array
+    spread: Array
+    #: By target.
+    units: dict[str, float]
+    corrections: dict[str, Correction]
+
+    @classmethod
+    def fit(cls, classic: Classic, customers: Customers, horizon: int) -> Self:
+        """A correction for each of churn, orders and spend. `classic` was fitted on these customers."""
+        now = classic.predict(customers, horizon)
+        units = {"orders": 1.0, "spend": _usual_purchase(customers)}
+        last = min(customers.days.length - LEAST_HISTORY * horizon, FURTHEST_BACK * horizon)
+        cutoffs = sorted({int(days) for days in np.linspace(horizon, last, CUTOFFS)}) if last >= horizon else []
+        features, expected, happened, kept = [], [], [], []
+        for days_ago in cutoffs:
+            then = Customers(customers.days.rewound(days_ago))
+            try:
+                ahead = Classic.fit(then).predict(then, horizon)
+            except NotPossible:
+                continue
+            if ahead.keys() == now.keys():
+                features.append(describe(then, ahead, horizon, units["spend"]))
+                expected.append(ahead)
+                happened.append(customers.days.outcome(then.users, days_ago, horizon))
+                kept.append(days_ago)
+        if sum(map(len, features)) < FEWEST_CASES:
+            raise NotPossible("the history is too short")
+
+        rows = np.concatenate(features)
+        model = cls(rows.mean(axis=0), np.maximum(rows.std(axis=0), 0.05), units, corrections={})
+        rows = model._standardised(rows)
+        cutoff = np.repeat(np.arange(len(kept)), [len(some) for some in features])
+        # Horizons that overlap tell of the same orders more than once.
+        novelty = min(1, (1 + (kept[-1] - kept[0]) / horizon) / len(kept))
+        present = model._standardised(describe(customers, now, horizon, units["spend"]))
+        anchors = now | {"spend": classic.spend_at_own_mean(customers, horizon)}
+        corrections = {}
+        for target in now:
+            given, real = (np.concatenate([some[target] for some in side]) for side in (expected, happened))
+            slopes = _slopes(target, rows, cutoff, given / units.get(target, 1), real / units.get(target, 1), novelty)
+            level = _level(target, now[target], _shift(present, slopes), anchors[target])
+            corrections[target] = Correction(slopes, level)
+        return replace(model, corrections=corrections)
+
+    def predict(self, customers: Customers, classic: Outlook, horizon: int) -> Outlook:
+        rows = self._standardised(describe(customers, classic, horizon, self.units["spend"]))
+        blended = dict(classic)
+        for target, correction in self.corrections.items():
+            blended[target] = _corrected(target, classic[target], _shift(rows, correction.slopes) + correction.level)
+        # Whoever orders at all orders at least once.
+        blended["orders"] = np.maximum(blended["orders"], 1 - blended["churn"])
+        return blended
+
+    def only(self, targets: Collection[str]) -> Self:
+        return replace(self, corrections={name: each for name, each in self.corrections.items() if name in targets})
+
+    def _standardised(self, rows: Array) -> Array:
+        return np.asarray(np.clip((rows - self.centre) / self.spread, -FURTHEST, FURTHEST))
 
 
 def _usual_purchase(customers: Customers) -> float:
@@ -129,10 +154,6 @@ def _in_season(customers: Customers, horizon: int) -> Array:
     then = customers.total((days.orders > 0) & (days.age >= end) & (days.age < YEAR))
     usual = customers.purchases * (np.clip(customers.tenure + 1, end, YEAR) - end) / (customers.tenure + 1)
     return np.asarray(np.log((then + 1) / (usual + 1)))
-
-
-def _standardised(model: State, rows: Array) -> Array:
-    return np.asarray(np.clip((rows - model["centre"]) / model["spread"], -FURTHEST, FURTHEST))
 
 
 def _shift(rows: Array, slopes: Array) -> Array:

@@ -1,10 +1,13 @@
 """What BG/NBD and Gamma-Gamma expect of each customer."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from analytics.analyses.forecast import bgnbd
 from analytics.analyses.forecast.customers import Customers
-from analytics.dataset import Array, State
+from analytics.dataset import Array
 from analytics.errors import NotPossible
 from analytics.wording import counted
 
@@ -17,18 +20,46 @@ FEWEST_REPEATERS = 10
 PRIOR_PURCHASES = 3
 
 
-def fit(customers: Customers) -> State:
+@dataclass(frozen=True)
+class Classic:
+    purchases: bgnbd.Bgnbd
+    spend: bgnbd.GammaGamma | None
+    orders_a_purchase: float
+
+    @classmethod
+    def fit(cls, customers: Customers) -> Self:
+        require_repeaters(customers)
+        return cls(
+            bgnbd.fit_purchases(customers.repeats, customers.span / WEEK, customers.tenure / WEEK),
+            _fit_spend(customers),
+            float(tamed(customers.orders / customers.purchases).mean()),
+        )
+
+    def predict(self, customers: Customers, horizon: int) -> Outlook:
+        churn, purchases = self._ahead(customers, horizon)
+        orders = customers.orders + PRIOR_PURCHASES * self.orders_a_purchase
+        outlook = {"churn": churn, "orders": purchases * orders / (customers.purchases + PRIOR_PURCHASES)}
+        if self.spend:
+            outlook["spend"] = purchases * bgnbd.purchase_value(self.spend, customers.purchases, customers.spend)
+        return outlook
+
+    def spend_at_own_mean(self, customers: Customers, horizon: int) -> Array:
+        """Rougher than Gamma-Gamma for one customer, but its total does not take value to be unrelated to frequency."""
+        return np.asarray(self._ahead(customers, horizon)[1] * customers.spend / customers.purchases)
+
+    def _ahead(self, customers: Customers, horizon: int) -> tuple[Array, Array]:
+        return bgnbd.purchases_ahead(
+            self.purchases, customers.repeats, customers.span / WEEK, customers.tenure / WEEK, horizon / WEEK
+        )
+
+
+def require_repeaters(customers: Customers) -> None:
     repeaters = int((customers.repeats > 0).sum())
     if repeaters < FEWEST_REPEATERS:
         raise NotPossible(
             f"Too little history: {counted(repeaters, 'customer')} ordered on more than one day, and a forecast "
             f"needs {FEWEST_REPEATERS}. Try again when more have."
         )
-    return {
-        "purchases": bgnbd.fit_purchases(customers.repeats, customers.span / WEEK, customers.tenure / WEEK),
-        "spend": _fit_spend(customers),
-        "orders_a_purchase": float(tamed(customers.orders / customers.purchases).mean()),
-    }
 
 
 def tamed(values: Array) -> Array:
@@ -36,7 +67,7 @@ def tamed(values: Array) -> Array:
     return np.asarray(np.minimum(values, np.quantile(values, 0.99, method="lower")))
 
 
-def _fit_spend(customers: Customers) -> State | None:
+def _fit_spend(customers: Customers) -> bgnbd.GammaGamma | None:
     """On repeat purchases, as published, or on all where too few of those were paid for."""
     repeated = customers.spend - customers.bought.spend[customers.first]
     paying = (customers.repeats > 0) & (repeated > 1e-6)
@@ -46,23 +77,3 @@ def _fit_spend(customers: Customers) -> State | None:
     if not paying.any():
         return None
     return bgnbd.fit_spend(purchases[paying], spend[paying] / purchases[paying])
-
-
-def _ahead(model: State, customers: Customers, horizon: int) -> tuple[Array, Array]:
-    return bgnbd.purchases_ahead(
-        model["purchases"], customers.repeats, customers.span / WEEK, customers.tenure / WEEK, horizon / WEEK
-    )
-
-
-def predict(model: State, customers: Customers, horizon: int) -> Outlook:
-    churn, purchases = _ahead(model, customers, horizon)
-    orders = customers.orders + PRIOR_PURCHASES * model["orders_a_purchase"]
-    outlook = {"churn": churn, "orders": purchases * orders / (customers.purchases + PRIOR_PURCHASES)}
-    if model["spend"]:
-        outlook["spend"] = purchases * bgnbd.purchase_value(model["spend"], customers.purchases, customers.spend)
-    return outlook
-
-
-def spend_at_own_mean(model: State, customers: Customers, horizon: int) -> Array:
-    """Rougher than Gamma-Gamma for one customer, but its total does not take value to be unrelated to frequency."""
-    return np.asarray(_ahead(model, customers, horizon)[1] * customers.spend / customers.purchases)

@@ -2,12 +2,14 @@
 
 import polars as pl
 
+from analytics.blanks import BLANKS
+
 FEMALE_TITLES = "mrs|ms|miss|madam|madame|mme|mlle|dame|frau|sra|srta|señora|senhora|signora|sister|smt|mevr"
 MALE_TITLES = "mr|mister|sir|lord|herr|monsieur|señor|senhor|signor|father|brother|dhr"
 OTHER_TITLES = "dr|dra|doctor|prof|professor|rev|reverend|capt|sgt|lt|col|hon|ing|dipl|dott|sr|fr|st|the"
 SUFFIXES = r"(?i)([\s,]+(jr|sr|ii|iii|iv|ph\.?d|m\.?d|esq|mba|cpa|dds|rn)\.?)+\s*$"
 PLACEHOLDERS = """
-    nan null none nil na n-a undefined unknown anonymous anon blank empty deleted removed redacted private
+    n-a unknown anonymous anon blank empty deleted removed redacted private
     admin administrator root system sysadmin superuser moderator staff support service info sales office contact
     test tester testing testuser demo dummy sample example fake temp default guest user username customer client
     member account name first firstname vorname no not true false foo bar baz abc asd asdf qwerty bot robot team
@@ -44,7 +46,7 @@ def given_names(names: pl.Series, *, full: bool) -> pl.DataFrame:
     ).unnest("name")
 
     first, second = pl.col("first"), pl.col("second")
-    real = ~first.is_in(PLACEHOLDERS.split()) & ~first.str.contains(r"^(x+|a+|z+)$")
+    real = ~first.is_in([*BLANKS, *PLACEHOLDERS.split()]) & ~first.str.contains(r"^(x+|a+|z+)$")
     has_first, has_second = real & first.str.contains(READABLE), real & second.str.contains(READABLE)
     if full:
         # The last word is the surname, even where it is all that follows a title or an initial.

@@ -7,6 +7,7 @@ from socket import AF_INET6, inet_pton
 import numpy as np
 import polars as pl
 
+from analytics.blanks import is_blank
 from analytics.dataset import Array
 
 #: Every address is held as 16 bytes, an IPv4 one behind twelve zeros, as in a MaxMind file.
@@ -15,7 +16,6 @@ IPV4_IN_IPV6 = bytes(10) + b"\xff\xff"
 OCTET = "(?:25[0-5]|2[0-4][0-9]|[01]?[0-9]?[0-9])"
 DOTTED = re.compile(rf"{OCTET}(?:\.{OCTET}){{3}}")
 WITH_PORT = re.compile(r"\[(.*)\](?::\d+)?|([\d.]+):\d+|(::ffff:[\d.]+):\d+", re.IGNORECASE)
-BLANKS = ("", "null", "none", "nil", "nan", "n/a", "-", "\\n")
 NOT_PUBLIC = [
     ip_network(network)
     for network in """
@@ -34,7 +34,7 @@ def hops(values: pl.Series) -> tuple[Array, Array, pl.Series]:
     if values.dtype == pl.Binary:
         values = pl.Series([value and _unpacked(value) for value in values], dtype=pl.String, strict=False)
     text = values.cast(pl.String).str.strip_chars()
-    blank = text.is_null() | text.str.to_lowercase().is_in(BLANKS)
+    blank = is_blank(text)
     # Nearly every value is a plain IPv4 address, and those need no loop.
     plain = text.str.contains(f"^{DOTTED.pattern}$").fill_null(False)
     octets = text.filter(plain).str.split_exact(".", 3).struct.unnest().cast(pl.UInt8).to_numpy()

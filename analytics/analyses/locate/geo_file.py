@@ -7,7 +7,6 @@ import zlib
 from datetime import UTC, date, datetime, timedelta
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -15,6 +14,7 @@ import geoip2.database
 from maxminddb import InvalidDatabaseError
 from platformdirs import user_data_path
 
+from analytics.analyses.locate import GeoFile
 from analytics.errors import AnalyticsError, NotPossible
 from analytics.files import replacing
 
@@ -45,7 +45,7 @@ def find() -> Path:
     raise NotPossible("There is no geo database. Give one with --geoip FILE, or fetch one: userlore locate --download")
 
 
-def identify(path: Path) -> dict[str, Any]:
+def identify(path: Path) -> GeoFile:
     """What kind of file this is. One that holds no places is refused."""
     try:
         with geoip2.database.Reader(path) as reader:

@@ -1,12 +1,14 @@
 """The totals behind the report: growth, cohorts, who brings the revenue, and what sells."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
 
-from analytics.config.settings import Overview
-from analytics.dataset import Dataset, Frames, Scored, State, Summary
+from analytics.analyses.model import Scored, ScoringModel, Summary
+from analytics.analyses.overview import Concentration, Overview, OverviewFigures, Period, Seller
+from analytics.dataset import Dataset, Frames
 from analytics.modelling import features
 from analytics.modelling.countries import country_codes
 
@@ -19,39 +21,88 @@ SPEND_BAND = 0.01
 TOP = 8
 
 
-def fit(data: Dataset, settings: Overview) -> State:
-    signups = data.users["signed_up_at"] if "signed_up_at" in data.users else pl.Series(dtype=pl.Datetime)
-    moments = (data.events["occurred_at"] if data.dated else signups).drop_nulls()
-    state: State = {"noun": data.order_noun, "money": "amount" in data.events, "dated": data.dated, "period": None}
-    if len(moments):
-        days = moments.dt.epoch("d")
-        span = float(np.ptp(days.to_numpy()))
-        state["period"] = next((name for name, length in PERIODS.items() if span / length < MOST_PERIODS), "year")
-    return state
+@dataclass(frozen=True)
+class OverviewModel(ScoringModel[Overview, OverviewFigures]):
+    noun: str
+    money: bool
+    dated: bool
+    period: str | None
 
+    @classmethod
+    def fit(cls, data: Dataset, settings: Overview) -> Self:
+        signups = data.users["signed_up_at"] if "signed_up_at" in data.users else pl.Series(dtype=pl.Datetime)
+        moments = (data.events["occurred_at"] if data.dated else signups).drop_nulls()
+        period = None
+        if len(moments):
+            span = float(np.ptp(moments.dt.epoch("d").to_numpy()))
+            period = next((name for name, length in PERIODS.items() if span / length < MOST_PERIODS), "year")
+        return cls(data.order_noun, "amount" in data.events, data.dated, period)
 
-def score(state: State, data: Dataset, settings: Overview) -> Scored:
-    orders = features.activity(data, "frequency")
-    spend = features.activity(data, "spend") if state["money"] else np.zeros(len(orders))
-    totals = {
-        "users": len(orders),
-        "buyers": int((orders > 0).sum()),
-        "repeat_buyers": int((orders > 1).sum()),
-        "orders": int(orders.sum()),
-        "events": data.events.height,
-        "revenue": float(spend.sum()),
-    }
-    # Without money, it is activity that a few users account for.
-    weight = pl.DataFrame({"amount": spend if state["money"] else orders.astype(float)}).filter(orders > 0)
-    band = (pl.col("amount").clip(1e-9).log() / SPEND_BAND).floor().alias("band")
-    tallies = {
-        "totals": pl.DataFrame(totals),
-        "bands": weight.group_by(band).agg(pl.col("amount").sum(), users=pl.len()),
-        "sold": _sold(data, state["money"]),
-    }
-    if "country" in data.users:
-        tallies["countries"] = country_codes(data.users["country"]).drop_nulls().value_counts(name="users")
-    return Scored(tallies=tallies | (_over_time(state, data) if state["period"] else {}))
+    def score(self, data: Dataset) -> Scored:
+        orders = features.activity(data, "frequency")
+        spend = features.activity(data, "spend") if self.money else np.zeros(len(orders))
+        totals = {
+            "users": len(orders),
+            "buyers": int((orders > 0).sum()),
+            "repeat_buyers": int((orders > 1).sum()),
+            "orders": int(orders.sum()),
+            "events": data.events.height,
+            "revenue": float(spend.sum()),
+        }
+        # Without money, it is activity that a few users account for.
+        weight = pl.DataFrame({"amount": spend if self.money else orders.astype(float)}).filter(orders > 0)
+        band = (pl.col("amount").clip(1e-9).log() / SPEND_BAND).floor().alias("band")
+        tallies = {
+            "totals": pl.DataFrame(totals),
+            "bands": weight.group_by(band).agg(pl.col("amount").sum(), users=pl.len()),
+            "sold": _sold(data, self.money),
+        }
+        if "country" in data.users:
+            tallies["countries"] = country_codes(data.users["country"]).drop_nulls().value_counts(name="users")
+        return Scored(tallies=tallies | (self._over_time(data, INTERVALS[self.period]) if self.period else {}))
+
+    def _over_time(self, data: Dataset, interval: str) -> Frames:
+        if not self.dated:
+            joined = data.users.select(period=pl.col("signed_up_at").dt.date().dt.truncate(interval)).drop_nulls()
+            return {"growth": joined.group_by("period").agg(new=pl.len())}
+        events = data.events.with_columns(period=pl.col("occurred_at").dt.date().dt.truncate(interval))
+        active = events.filter("purchase").select("user", "period").unique()
+        active = active.with_columns(cohort=pl.col("period").min().over("user"))
+        return {
+            "cohorts": active.group_by("cohort", "period").agg(users=pl.len()),
+            "revenue": events.group_by("period").agg(revenue=pl.col("amount").sum() if self.money else pl.lit(0.0)),
+            "span": events.select(first=pl.col("occurred_at").min(), last=pl.col("occurred_at").max()),
+        }
+
+    def summarise(self, tallies: Frames) -> Summary[OverviewFigures]:
+        totals = tallies["totals"].sum().row(0, named=True)
+        figures = OverviewFigures(
+            users=totals["users"],
+            buyers=totals["buyers"],
+            repeat_buyers=totals["repeat_buyers"],
+            orders=totals["orders"],
+            events=totals["events"],
+            revenue=round(totals["revenue"], 2) if self.money else None,
+            noun=self.noun,
+            money=self.money,
+            dated=self.dated,
+            period=self.period,
+            concentration=_concentration(_added(tallies["bands"], "band").reverse()),
+            top_items=_best_selling(tallies["sold"], "name"),
+            top_categories=_best_selling(tallies["sold"], "category"),
+        )
+        if "countries" in tallies:
+            countries = _added(tallies["countries"], "country").sort("users", descending=True, maintain_order=True)
+            figures["countries"] = [{"country_code": code, "users": users} for code, users in countries.iter_rows()]
+        if self.period and self.dated:
+            first, last = tallies["span"].select(pl.col("first").min(), pl.col("last").max()).row(0)
+            figures["first_event"], figures["last_event"] = first.date().isoformat(), last.date().isoformat()
+            cohorts = _added(tallies["cohorts"], "cohort", "period")
+            figures["cohorts"] = cohorts.with_columns(pl.col(pl.Date).cast(pl.String)).rows()
+            figures["growth"] = _every_period(_activity(cohorts, tallies["revenue"]), self.period)
+        elif self.period:
+            figures["growth"] = _every_period(_added(tallies["growth"], "period"), self.period)
+        return Summary(figures)
 
 
 def _sold(data: Dataset, money: bool) -> pl.DataFrame:
@@ -64,42 +115,18 @@ def _sold(data: Dataset, money: bool) -> pl.DataFrame:
     )
 
 
-def _over_time(state: State, data: Dataset) -> Frames:
-    interval = INTERVALS[state["period"]]
-    if not state["dated"]:
-        joined = data.users.select(period=pl.col("signed_up_at").dt.date().dt.truncate(interval)).drop_nulls()
-        return {"growth": joined.group_by("period").agg(new=pl.len())}
-    events = data.events.with_columns(period=pl.col("occurred_at").dt.date().dt.truncate(interval))
-    active = events.filter("purchase").select("user", "period").unique()
-    active = active.with_columns(cohort=pl.col("period").min().over("user"))
-    return {
-        "cohorts": active.group_by("cohort", "period").agg(users=pl.len()),
-        "revenue": events.group_by("period").agg(revenue=pl.col("amount").sum() if state["money"] else pl.lit(0.0)),
-        "span": events.select(first=pl.col("occurred_at").min(), last=pl.col("occurred_at").max()),
-    }
-
-
 def _added(tally: pl.DataFrame, *keys: str) -> pl.DataFrame:
     return tally.drop_nulls(keys).group_by(keys).sum().sort(keys)
 
 
-def summarise(state: State, tallies: Frames) -> Summary:
-    figures: dict[str, Any] = tallies["totals"].sum().row(0, named=True) | state
-    figures["revenue"] = round(figures["revenue"], 2) if state["money"] else None
-    figures["concentration"] = _concentration(_added(tallies["bands"], "band").reverse())
-    for key, plural in (("name", "top_items"), ("category", "top_categories")):
-        sold = _added(tallies["sold"].select("value", name=key), "name").with_columns(pl.col("value").round(2))
-        best = sold.sort("value", descending=True, maintain_order=True).head(TOP)
-        figures[plural] = best.with_columns(share=(pl.col("value") / (sold["value"].sum() or 1)).round(4)).to_dicts()
-    if "countries" in tallies:
-        countries = _added(tallies["countries"], "country").sort("users", descending=True, maintain_order=True)
-        figures["countries"] = countries.rename({"country": "country_code"}).to_dicts()
-    if state["period"]:
-        figures |= _timeline(state, tallies)
-    return Summary(figures)
+def _best_selling(sold: pl.DataFrame, by: str) -> list[Seller]:
+    sums = _added(sold.select("value", name=by), "name").with_columns(pl.col("value").round(2))
+    best = sums.sort("value", descending=True, maintain_order=True).head(TOP)
+    best = best.select("value", "name", share=(pl.col("value") / (sums["value"].sum() or 1)).round(4))
+    return [{"value": value, "name": name, "share": share} for value, name, share in best.iter_rows()]
 
 
-def _concentration(bands: pl.DataFrame) -> dict[str, float] | None:
+def _concentration(bands: pl.DataFrame) -> Concentration | None:
     """The share of the total that the top tenth or so brings."""
     if bands.height < 2 or bands["amount"].sum() <= 0:
         return None
@@ -108,19 +135,13 @@ def _concentration(bands: pl.DataFrame) -> dict[str, float] | None:
     return {"users": round(float(users[edge]), 4), "share": round(min(float(amount[edge]), 1), 4)}
 
 
-def _timeline(state: State, tallies: Frames) -> dict[str, Any]:
-    more: dict[str, Any] = {}
-    if state["dated"]:
-        cohorts = _added(tallies["cohorts"], "cohort", "period")
-        new = pl.col("users").filter(pl.col("cohort") == pl.col("period")).sum()
-        growth = cohorts.group_by("period").agg(new=new, active=pl.col("users").sum())
-        growth = _added(tallies["revenue"], "period").join(growth, on="period", how="left")
-        growth = growth.with_columns(pl.col("revenue").round(2))
-        first, last = tallies["span"].select(pl.col("first").min(), pl.col("last").max()).row(0)
-        more = {"first_event": first.date().isoformat(), "last_event": last.date().isoformat()}
-        more["cohorts"] = cohorts.with_columns(pl.col(pl.Date).cast(pl.String)).rows()
-    else:
-        growth = _added(tallies["growth"], "period")
-    every = growth.select(pl.date_range(pl.col("period").min(), pl.col("period").max(), INTERVALS[state["period"]]))
+def _activity(cohorts: pl.DataFrame, revenue: pl.DataFrame) -> pl.DataFrame:
+    new = pl.col("users").filter(pl.col("cohort") == pl.col("period")).sum()
+    users = cohorts.group_by("period").agg(new=new, active=pl.col("users").sum())
+    return _added(revenue, "period").join(users, on="period", how="left").with_columns(pl.col("revenue").round(2))
+
+
+def _every_period(growth: pl.DataFrame, period: str) -> list[Period]:
+    every = growth.select(pl.date_range(pl.col("period").min(), pl.col("period").max(), INTERVALS[period]))
     growth = every.join(growth, on="period", how="left", maintain_order="left").fill_null(0)
-    return more | {"growth": growth.with_columns(pl.col("period").cast(pl.String)).tail(MOST_PERIODS + 2).to_dicts()}
+    return cast(list[Period], growth.with_columns(pl.col("period").cast(pl.String)).tail(MOST_PERIODS + 2).to_dicts())

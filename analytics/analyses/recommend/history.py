@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics.dataset import Array
-from analytics.modelling.cores import kernel
+from analytics.modelling.kernels import kernel
 from analytics.modelling.links import Links
 from analytics.modelling.purchase_log import Queries
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics.dataset import Array
-from analytics.modelling.cores import kernel, vector_kernel
+from analytics.modelling.kernels import kernel, vector_kernel
 from analytics.modelling.purchase_log import Log
 
 #: Vectors are padded with zeros to a multiple of this, which the compiled loops take in one stride.

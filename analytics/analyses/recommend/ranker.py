@@ -1,100 +1,24 @@
-"""Boosted trees that order the candidates, trained on what users went on to take."""
+"""Boosted trees that order the candidates of all sources, trained on what users went on to take."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+import polars as pl
 
-from analytics.analyses.recommend import history
-from analytics.analyses.recommend.sources import SIGNALS, Candidates
-from analytics.dataset import Array, State
-from analytics.modelling import trees
-from analytics.modelling.purchase_log import Split
+from analytics.analyses.recommend.candidates import SIGNALS, Candidates, Proposals
+from analytics.analyses.recommend.ranker_features import features
+from analytics.analyses.recommend.reasons import Reasons
+from analytics.analyses.recommend.recommenders import VECTOR_CANDIDATES, Recommender
+from analytics.analyses.recommend.sources import Needs, Shop, Sources
+from analytics.dataset import Array
+from analytics.modelling.ranking import Split
+from analytics.modelling.trees import Trees
 
 #: Most candidates are not taken, and a share of those is enough to learn from.
 NEGATIVES_A_POSITIVE, MOST_ROWS = 25, 400_000
 FEWEST_POSITIVES = 50
-
-
-def features(candidates: Candidates) -> Array:
-    """A row for each candidate."""
-    columns = [*_source_columns(candidates), *_history_columns(candidates), *_user_columns(candidates)]
-    columns += [figure[candidates.items] for figure in candidates.sources.item_figures.values()]
-    return np.array(columns, np.float32).T
-
-
-def _beside_best(candidates: Candidates, scores: Array) -> Array:
-    """The best score among each candidate's rivals."""
-    starts = candidates.starts[:-1]
-    return np.maximum.reduceat(np.append(scores, -np.inf), starts)[candidates.query]
-
-
-def _source_columns(candidates: Candidates) -> list[Array]:
-    columns = []
-    for name in SIGNALS:
-        scores = candidates.signal(name)
-        columns += [scores, scores / np.maximum(_beside_best(candidates, scores), 1e-9)]
-    vectors, queries = candidates.sources.vectors, candidates.queries
-    scores = candidates.vector_score()
-    columns += [scores, scores - _beside_best(candidates, scores)]
-    columns.append(candidates.dot(vectors.context(queries, 0.0), vectors.outputs))
-    for memory in (0.0, 0.7, 0.98):
-        columns.append(candidates.dot(vectors.context(queries, memory, vectors.directions), vectors.directions))
-    return columns
-
-
-def _history_columns(candidates: Candidates) -> list[Array]:
-    past, category = candidates.history, candidates.sources.shop.category
-    columns = []
-    if category.any():
-        for column in (history.SHORT, history.HABIT):
-            columns.append(_category_share(candidates, category, past.figures[:, column]))
-    if not candidates.sources.shop.repeats:
-        return columns
-    times, first_steps_ago = past.figures[:, history.TIMES], past.figures[:, history.FIRST_STEPS_AGO]
-    days_ago = past.figures[:, history.DAYS_AGO]
-    cycle = (past.figures[:, history.FIRST_DAYS_AGO] - days_ago) / np.maximum(times - 1, 1)
-    due = np.where(cycle > 0, days_ago / np.maximum(cycle, 1e-6), -1)
-    own = [*past.figures.T, times / (first_steps_ago + 1), times / _steps(candidates)[past.query], due]
-    return columns + [candidates.own(values, -1) for values in own]
-
-
-def _category_share(candidates: Candidates, category: Array, weights: Array) -> Array:
-    past, width = candidates.history, int(category.max()) + 1
-    keys, group = np.unique(past.query * width + category[past.items], return_inverse=True)
-    totals = np.append(np.bincount(group, weights, len(keys)), 0)
-    asked = candidates.query * width + category[candidates.items]
-    place = np.searchsorted(keys, asked)
-    within = np.where(np.append(keys, -1)[place] == asked, totals[place], 0)
-    return np.asarray(
-        within / np.maximum(np.bincount(past.query, weights, len(candidates.queries)), 1e-9)[candidates.query]
-    )
-
-
-def _steps(candidates: Candidates) -> Array:
-    queries = candidates.queries
-    steps = np.append(queries.log.step, 0)
-    return np.asarray(steps[queries.end - 1] - steps[queries.start] + 1)
-
-
-def _user_columns(candidates: Candidates) -> list[Array]:
-    queries, past = candidates.queries, candidates.history
-    lines, steps = np.maximum(queries.end - queries.start, 1), np.maximum(_steps(candidates), 1)
-
-    def total(values: Array) -> Array:
-        return np.bincount(past.query, values, len(queries))
-
-    short = past.figures[:, history.SHORT]
-    repeating_now = total(short * (past.figures[:, history.TIMES] > 1)) / np.maximum(total(short), 1e-9)
-    silent_for = np.append(past.figures[:, history.DAYS_AGO], 0)[past.starts[:-1]]
-    columns = [
-        steps,
-        lines / steps,
-        np.diff(past.starts) / lines,
-        repeating_now,
-        silent_for,
-        total(past.figures[:, history.LAST]),
-    ]
-    return [column[candidates.query] for column in columns]
+POPULAR_CANDIDATES = 20
 
 
 @dataclass(frozen=True)
@@ -102,42 +26,75 @@ class Examples:
     rows: Array
     taken: Array
     users: Array
+    columns: list[str]
 
     @classmethod
-    def joined(cls, parts: list["Examples"]) -> "Examples":
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("rows", "taken", "users")))
+    def of(cls, candidates: Candidates, split: Split, first_query: int, keep_negatives: float, seed: int) -> Self:
+        query = candidates.query + first_query
+        taken = split.hits(query, candidates.items)
+        keep = taken | (np.random.default_rng([seed, first_query]).random(len(taken)) < keep_negatives)
+        rows, columns = features(candidates)
+        return cls(rows[keep], taken[keep], split.users[query[keep]], columns)
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        rows, taken, users = map(np.concatenate, zip(*((p.rows, p.taken, p.users) for p in parts), strict=True))
+        return cls(rows, taken, users, parts[0].columns)
 
 
-def examples(candidates: Candidates, split: Split, first_query: int, keep_negatives: float, seed: int) -> Examples:
-    query = candidates.query + first_query
-    taken = split.hits(query, candidates.items)
-    keep = taken | (np.random.default_rng([seed, first_query]).random(len(taken)) < keep_negatives)
-    return Examples(features(candidates)[keep], taken[keep], split.users[query[keep]])
+@dataclass(frozen=True)
+class Ranker(Recommender):
+    name = "ranker"
+    trees: Trees
+    #: Makes up for the examples that were left out.
+    offset: float
 
+    @classmethod
+    def train(cls, lessons: Examples, users: Array, keep_negatives: float, seed: int) -> Self | None:
+        """From the examples of those for whom `users` is true. None if there is too little to learn from."""
+        from sklearn.ensemble import HistGradientBoostingClassifier
 
-def train(lessons: Examples, users: Array, keep_negatives: float, seed: int) -> State | None:
-    """From the examples of those for whom `users` is true. None if there is too little to learn from."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
+        rows, taken = lessons.rows[users[lessons.users]], lessons.taken[users[lessons.users]]
+        positives = int(taken.sum())
+        if min(positives, len(taken) - positives) < FEWEST_POSITIVES:
+            return None
+        model = HistGradientBoostingClassifier(
+            max_iter=int(np.clip(np.sqrt(positives) * 1.2, 40, 150)),
+            learning_rate=0.08,
+            max_leaf_nodes=31 if positives > 5000 else 15,
+            min_samples_leaf=int(np.clip(len(taken) // 1000, 20, 200)),
+            l2_regularization=20,
+            max_features=0.3,
+            max_bins=63,
+            early_stopping=False,
+            random_state=seed,
+        )
+        return cls(Trees.of(model.fit(rows, taken), lessons.columns), float(np.log(keep_negatives)))
 
-    rows, taken = lessons.rows[users[lessons.users]], lessons.taken[users[lessons.users]]
-    positives = int(taken.sum())
-    if min(positives, len(taken) - positives) < FEWEST_POSITIVES:
-        return None
-    model = HistGradientBoostingClassifier(
-        max_iter=int(np.clip(np.sqrt(positives) * 1.2, 40, 150)),
-        learning_rate=0.08,
-        max_leaf_nodes=31 if positives > 5000 else 15,
-        min_samples_leaf=int(np.clip(len(taken) // 1000, 20, 200)),
-        l2_regularization=20,
-        max_features=0.3,
-        max_bins=63,
-        early_stopping=False,
-        random_state=seed,
-    )
-    return {"trees": trees.export(model.fit(rows, taken)), "offset": float(np.log(keep_negatives))}
+    @classmethod
+    def needs(cls, shop: Shop) -> Needs:
+        successors = max(shop.count, VECTOR_CANDIDATES) * (1 if shop.repeats else 2)
+        return Needs(("ease", "near", "follows", "next"), successors, item_figures=True)
 
+    @classmethod
+    def propose(cls, proposals: Proposals) -> list[Array]:
+        by_signals = [
+            proposals.by_signal(name, proposals.sources.shop.count if name in ("follows", "ease") else 0)
+            for name, signal in SIGNALS.items()
+            if signal.depth
+        ]
+        return [*by_signals, proposals.by_vectors(), proposals.by_own_history()]
 
-def chances(ranker: State, candidates: Candidates) -> Array:
-    """The chance that each candidate is in the next order."""
-    odds = trees.predict(ranker["trees"], features(candidates)) + ranker["offset"]
-    return np.asarray(1 / (1 + np.exp(-odds)))
+    @classmethod
+    def fallback(cls, sources: Sources) -> tuple[Array, int]:
+        return sources.popular, max(sources.shop.count, POPULAR_CANDIDATES)
+
+    def score(self, candidates: Candidates) -> Array:
+        """The chance that each candidate is in the next order. With no history, its popularity."""
+        odds = self.trees.predict(*features(candidates)) + self.offset
+        known = (candidates.queries.end > candidates.queries.start)[candidates.query]
+        return np.where(known, 1 / (1 + np.exp(-odds)), candidates.popularity)
+
+    def explain(self, reasons: Reasons) -> pl.Series:
+        signals = ("near", "ease", "follows") if reasons.sources.baskets else ("follows", "near", "ease")
+        return reasons.first_of([reasons.had_before(), *map(reasons.linked, signals)])

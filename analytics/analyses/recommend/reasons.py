@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
+from analytics.analyses.recommend.candidates import Candidates
 from analytics.analyses.recommend.history import TIMES
-from analytics.analyses.recommend.sources import Candidates
 from analytics.dataset import Array
-from analytics.modelling.cores import kernel
+from analytics.modelling import links
+from analytics.modelling.kernels import kernel
 
 #: The signal behind each kind of reason that names another item, for clicks and for baskets.
 WORDING = {
@@ -17,35 +18,38 @@ WORDING = {
 RECENT_ITEMS = 20
 
 
-def reasons(candidates: Candidates, top: pl.DataFrame, names: pl.Series, verb: str) -> pl.Series:
-    """`names` are the catalogue's; `verb` is what users do with an item."""
-    sources, past, rows = candidates.sources, candidates.history, top["row"].to_numpy()
-    items = candidates.items[rows]
-    starts = np.searchsorted(top["query"].to_numpy(), np.arange(len(candidates.queries) + 1))
-    signals = [candidates.sole_signal] if candidates.sole_signal else []
-    if candidates.model == "ranker":
-        signals = ["near", "ease", "follows"] if sources.baskets else ["follows", "near", "ease"]
+class Reasons:
+    """For the `top` candidates. Each kind of reason is null where it does not hold.
 
-    times = pl.lit(pl.Series(candidates.own(past.figures[:, TIMES])[rows].astype(int)))
-    options: list[pl.Expr] = []
-    if candidates.model not in ("popular", "bestsellers"):
-        options.append(pl.when(times == 1).then(pl.lit(f"{verb} before")))
-        options.append(pl.when(times > 1).then(pl.format(f"{verb} {{}} times", times)))
-    for signal in signals:
-        cause = candidates.cause(signal, starts, items)
-        options.append(WORDING[signal.removesuffix("_short")][sources.baskets] + _named(cause, names))
-    if candidates.model == "item2vec":
-        cause = _most_alike(past.starts, past.items, starts, items, sources.vectors.directions)
-        options.append("similar to " + _named(cause, names))
-    common = "a bestseller" if candidates.model == "bestsellers" else "popular now"
-    sold = pl.lit(pl.Series(sources.popularity[items] > 0))
-    return pl.select(
-        pl.coalesce(*options, pl.when(sold).then(pl.lit(common)), pl.lit("new in the catalogue")).alias("reason")
-    ).to_series()
+    `names` are the catalogue's; `verb` is what users do with an item.
+    """
 
+    def __init__(self, candidates: Candidates, top: pl.DataFrame, names: pl.Series, verb: str):
+        self.candidates, self.names, self.verb = candidates, names, verb
+        self.sources, self.rows = candidates.sources, top["row"].to_numpy()
+        self.items = candidates.items[self.rows]
+        self.starts = np.searchsorted(top["query"].to_numpy(), np.arange(len(candidates.queries) + 1))
 
-def _named(cause: Array, names: pl.Series) -> pl.Expr:
-    return pl.lit(names.gather(pl.Series(cause).replace(-1, None)))
+    def had_before(self) -> pl.Expr:
+        counts = self.candidates.own(self.candidates.history.figures[:, TIMES])
+        times = pl.lit(pl.Series(counts[self.rows].astype(int)))
+        once = pl.when(times == 1).then(pl.lit(f"{self.verb} before"))
+        return once.when(times > 1).then(pl.format(f"{self.verb} {{}} times", times))
+
+    def linked(self, signal: str) -> pl.Expr:
+        cause = links.causes(*self.candidates.proposals.operands(signal), self.starts, self.items)
+        return WORDING[signal.removesuffix("_short")][self.sources.baskets] + self._named(cause)
+
+    def similar(self) -> pl.Expr:
+        past, directions = self.candidates.history, self.sources.vectors.directions
+        return "similar to " + self._named(_most_alike(past.starts, past.items, self.starts, self.items, directions))
+
+    def first_of(self, reasons: list[pl.Expr], otherwise: str = "popular now") -> pl.Series:
+        common = pl.when(pl.lit(pl.Series(self.sources.popularity[self.items] > 0))).then(pl.lit(otherwise))
+        return pl.select(pl.coalesce(*reasons, common, pl.lit("new in the catalogue")).alias("reason")).to_series()
+
+    def _named(self, cause: Array) -> pl.Expr:
+        return pl.lit(self.names.gather(pl.Series(cause).replace(-1, None)))
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from analytics.dataset import Array
-from analytics.modelling.cores import kernel
+from analytics.modelling.kernels import kernel
 from analytics.modelling.links import Links, strongest
 from analytics.modelling.purchase_log import Log
 

@@ -4,16 +4,18 @@ The settings that matter differ from one data set to the next, and from those fo
 Lesaint and Royo-Letelier 2018, "Word2Vec applied to Recommendation: Hyperparameters Matter").
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from analytics.analyses.recommend.item2vec import Training, train
 from analytics.analyses.recommend.vectors import Vectors
-from analytics.dataset import Array, State
-from analytics.modelling.cores import blocks, kernel, parallel_map
-from analytics.modelling.purchase_log import Log, by_last_steps
+from analytics.dataset import Array
+from analytics.modelling.cores import blocks, parallel_map
+from analytics.modelling.kernels import kernel
+from analytics.modelling.purchase_log import Log
+from analytics.modelling.ranking import Split
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "window": (2, 3, 5, 8),
@@ -39,13 +41,6 @@ class Tuned:
     memory: float = 0.7
     popularity: float = 0.5
     quality: float = 0.0
-
-    def state(self) -> State:
-        return asdict(self)
-
-    @classmethod
-    def restore(cls, state: State) -> "Tuned":
-        return cls(Training(**state["training"]), state["memory"], state["popularity"], state["quality"])
 
     def vectors(self, log: Log, trained: tuple[Array, Array]) -> Vectors:
         return Vectors(*trained, (self.popularity * np.log1p(log.counts)).astype(np.float32), self.memory)
@@ -90,7 +85,7 @@ class _Judge:
 
     def __init__(self, log: Log, repeats: bool, seed: int):
         self.seed = seed
-        self.split = split = by_last_steps(log, 1 if log.baskets else 2, repeats, QUERIES, seed)
+        self.split = split = Split.of(log, log.timeline.last(1 if log.baskets else 2), repeats, QUERIES, seed)
         first = np.cumsum(split.wanted) - split.wanted
         self.answer = split.answers[first + np.random.default_rng(seed).integers(split.wanted)] % log.items
         self.rivals = np.argsort(-split.past.counts, kind="stable")[:RIVALS]

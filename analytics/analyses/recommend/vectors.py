@@ -10,7 +10,7 @@ import polars as pl
 
 from analytics.dataset import Array
 from analytics.modelling import neighbours
-from analytics.modelling.cores import kernel
+from analytics.modelling.kernels import kernel
 from analytics.modelling.purchase_log import Queries
 
 #: A context is made of at most this many of the latest lines.

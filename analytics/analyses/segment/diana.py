@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from analytics.dataset import Array
-from analytics.modelling.cores import kernel
+from analytics.modelling.kernels import kernel
 
 #: Sums of the same distances differ this much by rounding alone. Such a tie goes to the earlier row.
 TIE = 1e-12

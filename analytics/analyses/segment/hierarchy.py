@@ -1,10 +1,10 @@
 """Trees of users, top-down or bottom-up: growing one, cutting it, and placing other users in it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from analytics.analyses.segment import Branch
 from analytics.dataset import Array
 from analytics.wording import counted
 
@@ -72,7 +72,7 @@ def _bottom_up(points: Array, method: str) -> tuple[Array, Array]:
     return order, heights
 
 
-def branches(segments: list[int], heights: list[float]) -> dict[str, Any]:
+def branches(segments: list[int], heights: list[float]) -> Branch:
     """The top of the tree as nested nodes, from the segments in leaf order and the heights between them."""
     if not heights:
         return {"segment": segments[0]}

@@ -5,7 +5,8 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from analytics.dataset import Array, Dataset, rows_of
+from analytics.dataset import Array, Dataset
+from analytics.ids import rows_of
 
 #: Two segments are the same one if their common users are this share of the users in either.
 SAME_SEGMENT = 0.2
@@ -13,7 +14,7 @@ SAME_SEGMENT = 0.2
 
 def earlier_rows(data: Dataset) -> pl.DataFrame | None:
     """What `user_segments` says of each of these users now."""
-    earlier = data.earlier.get("user_segments")
+    earlier = data.earlier("user_segments")
     return None if earlier is None else earlier.select(pl.all().gather(rows_of(data.users["id"], earlier["user_id"])))
 
 

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from analytics.dataset import Array, Dataset, State
-from analytics.modelling import features as feature_sets
+from analytics.analyses.segment import Description, TraitFigures
+from analytics.dataset import Array, Dataset
+from analytics.modelling.features import ACTIVITY, Features, activity, category_counts
 from analytics.wording import capitalised, counted, listed, number, percent
 
 #: A median stands out if this far from the middle in rank, and at least this different in size.
@@ -53,8 +53,8 @@ class Portrait:
         return self.idle > 0.5
 
 
-def describe(features: State, data: Dataset, values: Array, labels: Array, count: int) -> list[dict[str, Any]]:
-    """`name`, `description` and `traits` for each label."""
+def describe(features: Features, data: Dataset, values: Array, labels: Array, count: int) -> list[Description]:
+    """One for each label."""
     portraits = _portraits(features, data, values, labels, count)
     names = _distinct([_names(portrait, data.order_noun) for portrait in portraits])
     return [
@@ -77,20 +77,20 @@ def _trait(feature: str, column: Array, members: Array) -> Trait | None:
     return Trait(feature, typical, overall, float(rank) - 0.5, float((column[present & members] == typical).mean()))
 
 
-def _portraits(features: State, data: Dataset, values: Array, labels: Array, count: int) -> list[Portrait]:
-    columns = dict(zip([*features["activity"], *features["own"]], values.T, strict=False))
-    uses_events = features["activity"] or features["mix"]
-    active = feature_sets.activity(data, "frequency") > 0 if uses_events else np.ones(len(labels), bool)
-    categories = [category for category, _ in features["mix"]]
-    bought = feature_sets.category_counts(data, categories) if categories else np.zeros((len(labels), 1))
+def _portraits(features: Features, data: Dataset, values: Array, labels: Array, count: int) -> list[Portrait]:
+    columns = dict(zip([*features.activity, *features.own], values.T, strict=False))
+    uses_events = features.activity or features.mix
+    active = activity(data, "frequency") > 0 if uses_events else np.ones(len(labels), bool)
+    categories = features.categories
+    bought = category_counts(data, categories) if categories else np.zeros((len(labels), 1))
     overall = bought.sum(0) / max(bought.sum(), 1)
 
     portraits = []
     for label in range(count):
         members = labels == label
         # Buyers are compared with buyers: beside those who never ordered, anyone would be a regular.
-        activity = [_trait(name, np.where(active, columns[name], np.nan), members) for name in features["activity"]]
-        own = filter(None, (_trait(name, columns[name], members) for name in features["own"]))
+        habits = [_trait(name, np.where(active, columns[name], np.nan), members) for name in features.activity]
+        own = filter(None, (_trait(name, columns[name], members) for name in features.own))
         shares = bought[members].sum(0) / max(bought[members].sum(), 1)
         favourites = [
             Trait(category, float(share), float(usual), float(share - usual))
@@ -100,7 +100,7 @@ def _portraits(features: State, data: Dataset, values: Array, labels: Array, cou
         portraits.append(
             Portrait(
                 float(1 - active[members].mean()) if members.any() else 0.0,
-                {trait.feature: trait for trait in activity if trait},
+                {trait.feature: trait for trait in habits if trait},
                 sorted(
                     own,
                     key=lambda trait: (
@@ -116,7 +116,7 @@ def _portraits(features: State, data: Dataset, values: Array, labels: Array, cou
 
 def _habit(activity: dict[str, Trait], noun: str) -> str:
     """Such as 'lapsed one-time buyers'."""
-    recency, frequency, spend = (activity.get(name, Trait(name, 0, 0, 0)) for name in feature_sets.ACTIVITY)
+    recency, frequency, spend = (activity.get(name, Trait(name, 0, 0, 0)) for name in ACTIVITY)
     people = "buyers" if noun == "order" else "users"
     if spend.level > 0 and spend.standing > 0.37 and spend.typical >= 2 * spend.overall:
         kind = "big spenders"
@@ -193,7 +193,7 @@ def _description(portrait: Portrait, noun: str) -> str:
     return " ".join(sentences) or "Nothing sets them apart."
 
 
-def _traits(portrait: Portrait, noun: str) -> list[dict[str, Any]]:
+def _traits(portrait: Portrait, noun: str) -> list[TraitFigures]:
     """The figures behind the description, for the report."""
     labels = {"recency": "days silent", "frequency": f"{noun}s", "spend": "spent"}
     rows = [] if portrait.inactive else [(labels[name], trait, False) for name, trait in portrait.activity.items()]

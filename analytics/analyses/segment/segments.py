@@ -1,138 +1,210 @@
 """The segment analysis."""
 
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
 import numpy as np
 import polars as pl
 
-from analytics.analyses.segment import hierarchy, identity, kmeans, naming
-from analytics.analyses.segment.count import MOST, choose_count
-from analytics.config.settings import Segment
-from analytics.dataset import Array, Dataset, Frames, Scored, State, Summary, id_text
+from analytics.analyses.model import Erasure, Model, Scored, Scorer, Summary, Survey
+from analytics.analyses.segment import (
+    Description,
+    OneSegment,
+    Segment,
+    SegmentFigures,
+    hierarchy,
+    identity,
+    kmeans,
+    naming,
+)
+from analytics.analyses.segment.grouping import Centres, Leaves
+from analytics.dataset import Array, Dataset, Frames
 from analytics.errors import NotPossible
-from analytics.modelling import features
 from analytics.modelling.cores import one_thread
+from analytics.modelling.features import Features, activity
+from analytics.modelling.scaling import ColumnScale, fit_scale, scaled
 from analytics.wording import counted, percent
 
 FEWEST_USERS = 10
 DESCRIBED_USERS, MAPPED_USERS = 30_000, 1200
 #: Users lie this much further from their segments' centres than at the fit, before we warn.
 DRIFTED = 1.3
+EMPTY = Description(name="Empty", description="No users now.", traits=[])
 
 
-def fit(data: Dataset, settings: Segment) -> State:
-    chosen = features.choose(data, settings.features)
-    if not chosen["names"]:
-        raise NotPossible("There is nothing to group users by. Add an [events] query, or numeric columns to [users].")
-    if settings.count is None and data.users.height < FEWEST_USERS:
-        raise NotPossible(
-            f"Too little data: {counted(data.users.height, 'user')}. Segments need {FEWEST_USERS}, or a --count."
+@dataclass(frozen=True)
+class Inspection:
+    """The segments as a sample of today's users shows them."""
+
+    descriptions: list[Description]
+    spread: float
+    map: list[list[int]]
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentModel(Model[Segment, SegmentFigures]):
+    method: str
+    features: Features
+    scale: list[ColumnScale]
+    grouping: Centres | Leaves
+    #: For each label. Names stay as they were fitted; descriptions follow the data.
+    ids: Array
+    means: Array
+    names: list[str]
+    #: The mean squared distance from a user to their segment's mean.
+    spread: float
+
+    @classmethod
+    def check(cls, data: Dataset, settings: Segment) -> None:
+        if not Features.choose(data, settings.features).names:
+            raise NotPossible(
+                "There is nothing to group users by. Add an [events] query, or numeric columns to [users]."
+            )
+        if settings.count is None and data.users.height < FEWEST_USERS:
+            raise NotPossible(
+                f"Too little data: {counted(data.users.height, 'user')}. Segments need {FEWEST_USERS}, or a --count."
+            )
+        needed = max(settings.count or 2, 2)
+        if (distinct := kmeans.distinct_rows(_points(data, settings)[2], needed)) < needed:
+            kinds = "the users are all alike" if distinct == 1 else f"only {distinct} users differ from each other"
+            raise NotPossible(f"Too little data: {kinds}. Lower --count, or choose other --features.")
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Segment) -> Self:
+        features, scale, points = _points(data, settings)
+        kind = Centres if settings.method == "kmeans" else Leaves
+        grouping = kind.fit(points, data, settings, gradual=bool(features.activity))
+        labels = grouping.labels(points, data.jobs)
+        sizes = np.maximum(np.bincount(labels, minlength=grouping.count), 1)
+        means = np.array([np.bincount(labels, column, grouping.count) / sizes for column in points.T]).T
+        ids = identity.stable_ids(labels, grouping.count, data)
+        unnamed = cls(settings.method, features, scale, grouping, ids, means, names=[], spread=0)
+        now = unnamed.inspect(data)
+        return replace(unnamed, names=[each["name"] for each in now.descriptions], spread=now.spread)
+
+    def scorer(self, data: Dataset, settings: Segment, everyone: Survey) -> "SegmentScorer":
+        return SegmentScorer(self, self.inspect(data))
+
+    def is_compatible(self, data: Dataset, settings: Segment) -> bool:
+        same_features = set(self.features.names) == set(Features.choose(data, settings.features).names)
+        return same_features and not self.grouping.is_empty
+
+    def still_fits(self, data: Dataset) -> bool:
+        return not self.has_drifted(self.inspect(data))
+
+    def has_drifted(self, now: Inspection) -> bool:
+        return now.spread > DRIFTED * self.spread + 1e-9
+
+    def inspect(self, data: Dataset) -> Inspection:
+        data = data.share(DESCRIBED_USERS / data.users.height)
+        values = self.features.measure(data)
+        points = scaled(values, self.scale)
+        labels = self.grouping.labels(points, data.jobs)
+        mapped = np.argsort(data.user_hashes, kind="stable")
+        # Those who never ordered would be one far dot, and squeeze everyone else into a corner.
+        if "recency" in self.features.activity and len(buyers := mapped[np.isin(mapped, data.orders["user"])]):
+            mapped = buyers
+        mapped = mapped[:MAPPED_USERS]
+        return Inspection(
+            naming.describe(self.features, data, values, labels, self.grouping.count),
+            float(((points - self.means[labels]) ** 2).sum(axis=1).mean()),
+            _flattened(points[mapped], self.ids[labels[mapped]]),
         )
-    values = features.measure(chosen, data)
-    scale = features.fit_scale(chosen, values, tame=settings.scale == "auto")
-    points = features.scaled(values, scale)
-    distinct = kmeans.distinct_rows(points, max(settings.count or MOST, 2))
-    if distinct < max(settings.count or 2, 2):
-        kinds = "the users are all alike" if distinct == 1 else f"only {distinct} users differ from each other"
-        raise NotPossible(f"Too little data: {kinds}. Lower --count, or choose other --features.")
 
-    state: State = {"method": settings.method, "features": chosen, "scale": scale}
-    grouping = _kmeans if settings.method == "kmeans" else _tree
-    state |= grouping(points, data, settings, distinct, bool(chosen["activity"]))
-    labels = _labels(state, points, data.jobs)
-    state["ids"] = identity.stable_ids(labels, state["count"], data)
-    sizes = np.maximum(np.bincount(labels, minlength=state["count"]), 1)
-    state["means"] = np.array([np.bincount(labels, column, state["count"]) / sizes for column in points.T]).T
-    now = _survey(state, data)
-    return state | {"names": [segment["name"] for segment in now["described"]], "spread": now["spread"]}
+    def without(self, user_ids: set[str]) -> Self:
+        return replace(self, grouping=self.grouping.without(user_ids))
 
+    @classmethod
+    def erasure(cls, theirs: Frames, shared: Frames) -> Erasure[SegmentFigures]:
+        """A segment that they had to themselves described them. Its figures go too, and the model with its centre."""
+        if "user_segments" not in theirs or "segments" not in shared:
+            return Erasure()
+        leaving = theirs["user_segments"].group_by(id="segment_id").len()
+        left = shared["segments"].join(leaving, on="id").with_columns(pl.col("size") - pl.col("len")).drop("len")
+        emptied = set(left.filter(size=0)["id"])
+        left = left.with_columns(
+            name=pl.when(size=0).then(pl.lit(EMPTY["name"])).otherwise("name"),
+            description=pl.when(size=0).then(pl.lit(EMPTY["description"])).otherwise("description"),
+        )
 
-def _kmeans(points: Array, data: Dataset, settings: Segment, distinct: int, gradual: bool) -> State:
-    count = settings.count
-    if count is None:
-        some = points[np.argsort(data.user_hashes, kind="stable")[:5000]]
+        def amend(figures: SegmentFigures) -> SegmentFigures:
+            segments: list[OneSegment] = [
+                {"id": each["id"], **EMPTY, "size": 0, "revenue": 0} if each["id"] in emptied else each
+                for each in figures["segments"]
+            ]
+            return {**figures, "segments": segments, "map": [dot for dot in figures["map"] if dot[2] not in emptied]}
 
-        def labels_for(count: int) -> Array:
-            return kmeans.nearest(some, kmeans.centres(some, count, data.seed, data.jobs, [(None, 6)]))
+        return Erasure({"segments": left}, amend if emptied else None, drop_model=bool(emptied))
 
-        most = kmeans.distinct_rows(some, distinct)
-        count = choose_count(some, labels_for, most, data.seed, gradual=gradual) if most > 1 else 2
-    return {"count": count, "centres": kmeans.centres(points, count, data.seed, data.jobs)}
-
-
-def _tree(points: Array, data: Dataset, settings: Segment, distinct: int, gradual: bool) -> State:
-    tree = hierarchy.grow(points, settings.method, data.user_hashes)
-    leaves, most = points[tree.users], int((tree.heights > 0).sum()) + 1
-    if most < max(settings.count or 2, 2):
-        raise NotPossible("Too few of the sampled users differ for a tree. Use --method kmeans.")
-    count = settings.count
-    if count is None:
-        drawn = np.repeat(np.arange(len(leaves)), tree.weights.astype(int))
-        count = choose_count(leaves[drawn], lambda count: tree.labels(count)[drawn], most, data.seed, gradual=gradual)
-    figures: State = {"built_on": tree.built_on, "heights": tree.heights}
-    if settings.method == "diana":
-        from analytics.analyses.segment.diana import divisive_coefficient
-
-        figures["divisive_coefficient"] = divisive_coefficient(tree.order, tree.heights, tree.weights)
-    return {
-        "count": count,
-        "leaves": leaves,
-        "leaf_labels": tree.labels(count),
-        "leaf_users": id_text(data.users["id"].gather(tree.users)).to_list(),
-        "cut_heights": tree.heights[tree.cuts(count)].tolist(),
-        "tree": figures,
-    }
+    @classmethod
+    def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return stored | {"grouping": stored | stored.get("tree", {})}
 
 
-def _labels(state: State, points: Array, jobs: int) -> Array:
-    if "centres" in state:
-        return kmeans.nearest(points, state["centres"])
-    return hierarchy.place(points, state["leaves"], state["leaf_labels"], jobs)
+@dataclass(frozen=True)
+class SegmentScorer(Scorer[SegmentFigures]):
+    model: SegmentModel
+    now: Inspection
+
+    def score(self, data: Dataset) -> Scored:
+        model = self.model
+        labels = model.grouping.labels(scaled(model.features.measure(data), model.scale), data.jobs)
+        rows = identity.with_history(data, model.ids[labels], data.started_at)
+        spend = activity(data, "spend") if "amount" in data.events else 0.0
+        tally = rows.with_columns(spend=spend).group_by("segment_id", "was").agg(pl.len(), pl.col("spend").sum())
+        return Scored({"user_segments": rows.drop("was")}, {"members": tally})
+
+    def summarise(self, tallies: Frames) -> Summary[SegmentFigures]:
+        model, members = self.model, tallies["members"]
+        segments = sorted(self._segments(members), key=lambda segment: segment["id"])
+        movers = members.filter(pl.col("was") != pl.col("segment_id"))
+        moves = movers.group_by("was", "segment_id").agg(pl.col("len").sum())
+        moves = moves.sort("len", "was", "segment_id", descending=True)
+        users, moved = int(members["len"].sum()), int(moves["len"].sum())
+        figures = SegmentFigures(
+            users=users,
+            method=model.method,
+            features=model.features.names,
+            segments=segments,
+            moved=moved if members["was"].is_not_null().any() else None,
+            moves=[{"from": was, "to": now, "users": count} for was, now, count in moves.head(50).iter_rows()],
+            map=self.now.map,
+        )
+        summary = Summary(
+            figures, tables={"segments": pl.DataFrame(segments).select("id", "name", "description", "size")}
+        )
+        if figures["moved"] is not None:
+            summary.notes.append(f"{counted(moved, 'user')} ({percent(moved / users)}) moved since the last run.")
+        if isinstance(tree := model.grouping, Leaves):
+            figures["built_on"], figures["heights"] = tree.built_on, tree.heights.tolist()
+            figures["tree"] = hierarchy.branches(model.ids.tolist(), tree.cut_heights)
+            summary.notes.append(f"The tree was built on {tree.built_on}.")
+            if tree.divisive_coefficient is not None:
+                figures["divisive_coefficient"] = tree.divisive_coefficient
+                summary.notes[-1] += f" Divisive coefficient: {tree.divisive_coefficient:.3f}."
+        if model.has_drifted(self.now):
+            summary.warnings.append(
+                "The users have drifted away from these segments. Fit new ones with: userlore segment --refit"
+            )
+        return summary
+
+    def _segments(self, members: pl.DataFrame) -> list[OneSegment]:
+        segments: list[OneSegment] = []
+        for number, name, now in zip(self.model.ids.tolist(), self.model.names, self.now.descriptions, strict=True):
+            own = members.filter(segment_id=number)
+            size, revenue = int(own["len"].sum()), round(float(own["spend"].sum()), 2)
+            segments.append({"id": number, **(now if size else EMPTY), "name": name, "size": size, "revenue": revenue})
+        return segments
 
 
-def is_compatible(state: State, data: Dataset, settings: Segment) -> bool:
-    same_features = set(state["features"]["names"]) == set(features.choose(data, settings.features)["names"])
-    return same_features and len(state.get("leaves", [None])) > 0
+def _points(data: Dataset, settings: Segment) -> tuple[Features, list[ColumnScale], Array]:
+    def measured() -> tuple[Features, list[ColumnScale], Array]:
+        features = Features.choose(data, settings.features)
+        values = features.measure(data)
+        scale = fit_scale(features, values, tame=settings.scale == "auto")
+        return features, scale, scaled(values, scale)
 
-
-def still_fits(state: State, data: Dataset) -> bool:
-    return not _drifted(state, _survey(state, data))
-
-
-def _drifted(state: State, now: State) -> bool:
-    return bool(now["spread"] > DRIFTED * state["spread"] + 1e-9)
-
-
-def forget(state: State, ids: set[str]) -> State:
-    if "leaves" not in state:
-        return state
-    keep = np.array([user not in ids for user in state["leaf_users"]], bool)
-    users = [user for user in state["leaf_users"] if user not in ids]
-    return state | {
-        "leaves": state["leaves"][keep],
-        "leaf_labels": state["leaf_labels"][keep],
-        "leaf_users": users,
-    }
-
-
-def refresh(state: State, data: Dataset, settings: Segment) -> State:
-    """Names stay as they were fitted; descriptions follow the data."""
-    return state | {"now": _survey(state, data)}
-
-
-def _survey(state: State, data: Dataset) -> State:
-    data = data.share(DESCRIBED_USERS / data.users.height)
-    values = features.measure(state["features"], data)
-    points = features.scaled(values, state["scale"])
-    labels = _labels(state, points, data.jobs)
-    mapped = np.argsort(data.user_hashes, kind="stable")
-    # Those who never ordered would be one far dot, and squeeze everyone else into a corner.
-    if "recency" in state["features"]["activity"] and len(buyers := mapped[np.isin(mapped, data.orders["user"])]):
-        mapped = buyers
-    mapped = mapped[:MAPPED_USERS]
-    return {
-        "described": naming.describe(state["features"], data, values, labels, state["count"]),
-        "spread": float(((points - state["means"][labels]) ** 2).sum(axis=1).mean()),
-        "map": _flattened(points[mapped], state["ids"][labels[mapped]]),
-    }
+    return data.once(("segment points", repr(settings)), measured)
 
 
 def _flattened(points: Array, segment_ids: Array) -> list[list[int]]:
@@ -143,56 +215,3 @@ def _flattened(points: Array, segment_ids: Array) -> list[list[int]]:
     low, high = np.quantile(flat, [0.002, 0.998], axis=0)
     grid = (np.clip((flat - low) / np.maximum(high - low, 1e-9), 0, 1) * 200).round().astype(int)
     return np.column_stack([grid, segment_ids]).tolist()  # type: ignore[no-any-return]
-
-
-def score(state: State, data: Dataset, settings: Segment) -> Scored:
-    points = features.scaled(features.measure(state["features"], data), state["scale"])
-    rows = identity.with_history(data, state["ids"][_labels(state, points, data.jobs)], data.started_at)
-    spend = features.activity(data, "spend") if "amount" in data.events else 0.0
-    tally = rows.with_columns(spend=spend).group_by("segment_id", "was").agg(pl.len(), pl.col("spend").sum())
-    return Scored({"user_segments": rows.drop("was")}, {"members": tally})
-
-
-def summarise(state: State, tallies: Frames) -> Summary:
-    members = tallies["members"]
-    segments = []
-    for number, name, described in zip(state["ids"].tolist(), state["names"], state["now"]["described"], strict=True):
-        own = members.filter(segment_id=number)
-        totals = {"size": own["len"].sum(), "revenue": round(float(own["spend"].sum()), 2)}
-        if not totals["size"]:
-            described = described | {"description": "No users now.", "traits": []}
-        segments.append({"id": number} | described | {"name": name} | totals)
-    segments.sort(key=lambda segment: segment["id"])
-    moves = (
-        members.filter(pl.col("was") != pl.col("segment_id"))
-        .group_by("was", "segment_id")
-        .agg(users=pl.col("len").sum())
-    )
-    moves = moves.sort("users", "was", "segment_id", descending=True).rename({"was": "from", "segment_id": "to"})
-    users, moved = int(members["len"].sum()), int(moves["users"].sum())
-    summary = Summary(
-        {
-            "users": users,
-            "method": state["method"],
-            "features": state["features"]["names"],
-            "segments": segments,
-            "moved": moved if members["was"].is_not_null().any() else None,
-            "moves": moves.head(50).to_dicts(),
-            "map": state["now"]["map"],
-        },
-        tables={"segments": pl.DataFrame(segments).select("id", "name", "description", "size")},
-    )
-    if summary.figures["moved"] is not None:
-        summary.notes.append(f"{counted(moved, 'user')} ({percent(moved / users)}) moved since the last run.")
-    if tree := state.get("tree"):
-        top = hierarchy.branches(state["ids"].tolist(), state["cut_heights"])
-        summary.figures |= tree | {"heights": tree["heights"].tolist(), "tree": top}
-        coefficient = (
-            f" Divisive coefficient: {tree['divisive_coefficient']:.3f}." if "divisive_coefficient" in tree else ""
-        )
-        summary.notes.append(f"The tree was built on {tree['built_on']}.{coefficient}")
-    if _drifted(state, state["now"]):
-        summary.warnings.append(
-            "The users have drifted away from these segments. Fit new ones with: userlore segment --refit"
-        )
-    return summary

@@ -7,11 +7,11 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from analytics.analyses.recommend import trials
-from analytics.analyses.recommend.recommendations import held_back, log_of
-from analytics.dataset import Dataset, rows_of
-from analytics.modelling import features, links
-from analytics.modelling.verdicts import Comparison
+from analytics.dataset import Dataset
+from analytics.ids import rows_of
+from analytics.modelling import features, links, ranking
+from analytics.modelling.comparison import Comparison
+from analytics.modelling.purchase_log import log_of
 
 COUNT = 10
 
@@ -19,7 +19,8 @@ COUNT = 10
 def backtest_neighbours(data: Dataset, find_neighbours: Callable[[Dataset], pl.DataFrame]) -> Comparison:
     """Only items new to the user count: neighbours share the user's own items by construction."""
     log = log_of(data)
-    split, how, _ = held_back(data, log, repeats=False)
+    split = ranking.latest_split(log, repeats=False, seed=data.seed)
+    how = ranking.described(split, data)
     as_of = data.as_of + timedelta(days=split.cut) if data.as_of and split.cut is not None else data.as_of
     # The users' own columns have no dates, so they may know the future.
     past = replace(data, users=data.users.select("id"), events=data.purchases[split.past.origin], as_of=as_of)
@@ -50,4 +51,4 @@ def backtest_neighbours(data: Dataset, find_neighbours: Callable[[Dataset], pl.D
             best = items[np.lexsort((-popularity[items], -weight * scores[items]))[:COUNT]]
             offered[name][query, : len(best)] = best
         scores[voted], scores[seen] = 0, 0
-    return trials.judge([(split, offered)], "neighbours", "New items, from the neighbours' purchases", how, log.items)
+    return ranking.judge([(split, offered)], "neighbours", "New items, from the neighbours' purchases", how, log.items)

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from math import isfinite
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from analytics.analyses.similar import svd
-from analytics.config.settings import Similar
-from analytics.dataset import Array, Dataset, id_text, rows_of
+from analytics.analyses.similar import Similar
+from analytics.analyses.similar.similar_users import SimilarModel
+from analytics.dataset import Array, Dataset
 from analytics.errors import AnalyticsError, suggest
+from analytics.ids import kind_of, rows_of, typed_ids
 from analytics.modelling import neighbours
 from analytics.wording import counted
 
@@ -20,23 +21,43 @@ SHOWN = 5
 NEAREST_MEMBERS = 5
 
 
+class Neighbour(TypedDict):
+    user_id: Any
+    similarity: float
+    shared: list[str]
+
+
+class Lack(TypedDict):
+    """Something that so many of the `neighbours` have, and the one asked about has not."""
+
+    name: str
+    neighbours: int
+    mean: float
+
+
+class Answer(TypedDict):
+    user_id: NotRequired[Any]
+    #: How many of a list's members could be compared.
+    audience: NotRequired[int]
+    similar: list[Neighbour]
+    lacks: NotRequired[list[Lack]]
+    warnings: NotRequired[list[str]]
+
+
 class Space:
     """Everyone who has a place, with the raw rows that explain it."""
 
     def __init__(self, data: Dataset, settings: Similar):
         self.data, self.count = data, settings.count
-        self.state = svd.fit_space(data, settings)
-        self.raw = svd.raw_rows(self.state, data)
-        self.users, self.vectors = svd.place(self.state, self.raw)
-        self.labels = svd.column_labels(self.state, data)
+        self.model = SimilarModel.fit(data, settings)
+        self.basis = self.model.basis
+        self.raw, self.labels = self.basis.rows(data), self.basis.labels(data)
+        self.users, self.vectors = self.model.place_users(data)
 
-    def find(self, ids: Iterable[Any]) -> pl.Series:
-        """The row of each id among the users, however its type is spelt; null if there is none."""
-        typed = pl.Series([each.hex() if isinstance(each, bytes) else str(each) for each in ids], dtype=pl.String)
-        known = id_text(self.data.users["id"])
-        plain = typed.str.to_lowercase().str.replace(r"^0x|\.0+$", "")
-        rows = [rows_of(spelling, known) for spelling in (typed, plain, plain.str.replace_all(r"(.)-", "$1"))]
-        return pl.select(pl.coalesce(rows)).to_series()
+    def find(self, given: Iterable[Any]) -> pl.Series:
+        """The row of each id among the users; null if there is none."""
+        ids = self.data.users["id"]
+        return rows_of(typed_ids(given, kind_of(ids), lambda some: some.filter(some.is_in(ids.implode()))), ids)
 
     def row(self, user: int) -> Array:
         row: Array = self.raw[[user]].toarray()[0] if sparse.issparse(self.raw) else self.raw[user]
@@ -45,10 +66,11 @@ class Space:
     def cosines(self, vector: Array) -> Array:
         return np.asarray(1 - np.square(self.vectors - vector, dtype=np.float64).sum(axis=1) / 2)
 
-    def answer(self, scores: Array, profile: Array, excluded: Array) -> dict[str, Any]:
+    def answer(self, scores: Array, profile: Array, excluded: Array) -> Answer:
         ranked = np.argsort(-scores, kind="stable")
         best = ranked[~np.isin(self.users[ranked], excluded)][: self.count]
-        similar, having, totals = [], np.zeros(len(profile), int), np.zeros(len(profile))
+        similar: list[Neighbour] = []
+        having, totals = np.zeros(len(profile), int), np.zeros(len(profile))
         for place in best:
             row = self.row(self.users[place])
             having, totals = having + (row > 0), totals + row
@@ -59,57 +81,56 @@ class Space:
                     "shared": [self.labels[column] for column in self._top(np.minimum(row, profile))],
                 }
             )
-        lacks = [
+        lacks: list[Lack] = [
             {
                 "name": self.labels[column],
                 "neighbours": int(having[column]),
                 "mean": totals[column] / having[column],
             }
-            for column in self._top(np.where(profile > 0, 0, totals if "features" in self.state else having))
+            for column in self._top(np.where(profile > 0, 0, totals if self.basis.name == "features" else having))
         ]
         return {"similar": similar, "lacks": lacks}
 
     def _top(self, amounts: Array) -> Array:
         present = np.flatnonzero(amounts > 0)
-        telling = amounts[present] * (self.state["rarity"][present] ** 0.5 if "rarity" in self.state else 1)
+        telling = self.basis.interest(amounts)[present]
         return present[np.argsort(-telling, kind="stable")[:SHOWN]]
 
 
-def similar_to(data: Dataset, settings: Similar, user: Any) -> dict[str, Any]:
+def similar_to(data: Dataset, settings: Similar, user: Any) -> Answer:
     space = Space(data, settings)
     row = space.find([user]).item()
     if row is None:
         raise AnalyticsError(f"There is no user with the id {user!r}. Check it against the [users] query.")
-    asked = {"user_id": data.users["id"][row]}
+    asked = data.users["id"][row]
     if row not in space.users:
-        return asked | {"similar": [], "lacks": [], "warnings": [f"User {user} has no activity to compare."]}
+        return {"user_id": asked, "similar": [], "lacks": [], "warnings": [f"User {user} has no activity to compare."]}
     vector = space.vectors[np.searchsorted(space.users, row)]
-    return asked | space.answer(space.cosines(vector), space.row(row), np.array([row]))
+    return {"user_id": asked, **space.answer(space.cosines(vector), space.row(row), np.array([row]))}
 
 
-def similar_like(data: Dataset, settings: Similar, profile: Mapping[str, float]) -> dict[str, Any]:
+def similar_like(data: Dataset, settings: Similar, profile: Mapping[str, float]) -> Answer:
     space = Space(data, settings)
     columns = {label.lower(): column for column, label in enumerate(space.labels)}
-    columns |= {item: column for column, item in enumerate(space.state.get("items", ()))}
+    columns |= {item: column for column, item in enumerate(space.basis.column_ids())}
     row = np.zeros(len(space.labels))
     for name, value in profile.items():
         column = columns.get(str(name), columns.get(str(name).lower()))
         if column is None:
-            kind = "item that anyone has bought" if "items" in space.state else "feature"
-            raise AnalyticsError(f"'{name}' is no {kind}. {suggest(str(name), space.labels)}")
-        signed = "features" in space.state and space.labels[column] in space.state["features"]["own"]
+            raise AnalyticsError(f"'{name}' is no {space.basis.column_noun}. {suggest(str(name), space.labels)}")
+        signed = space.basis.may_be_negative(column)
         if not isinstance(value, int | float | np.number) or not isfinite(value) or (value < 0 and not signed):
             raise AnalyticsError(
                 f"The value of '{name}' must be a number{'' if signed else ' of 0 or more'}, not {value!r}."
             )
         row[column] = value
-    placed, vectors = svd.place(space.state, sparse.csr_array(row[None]) if "items" in space.state else row[None])
+    placed, vectors = space.model.place(space.basis.matrix_of(row))
     if not len(placed):
         raise AnalyticsError("That profile has nothing to compare. Give at least one value that is not 0.")
     return space.answer(space.cosines(vectors[0]), row, np.array([]))
 
 
-def lookalikes(data: Dataset, settings: Similar, audience: Iterable[Any]) -> dict[str, Any]:
+def lookalikes(data: Dataset, settings: Similar, audience: Iterable[Any]) -> Answer:
     ids = list(dict.fromkeys(audience))
     if not ids:
         raise AnalyticsError("The audience is empty. List user ids, one a line.")

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from analytics.modelling import trees
-from analytics.results import archive as models
+from analytics.modelling.trees import Trees
+from analytics.results import archive
+
+NAMES = [*"abcde"]
 
 
 def examples(dtype, seed):
@@ -24,17 +26,21 @@ def test_stored_trees_equal_scikit_learn(dtype):
         (regressor.fit(rows, targets), regressor.predict),
         (classifier, classifier.decision_function),
     ):
-        state = models.load(models.dump(trees.export(model)))
-        on_thresholds = np.repeat(state["threshold"][:, None], 5, axis=1).astype(dtype)
+        trees = Trees(**archive.load(archive.dump({"trees": Trees.of(model, NAMES)}))["trees"])
+        on_thresholds = np.repeat(trees.threshold[:, None], 5, axis=1).astype(dtype)
         unseen = np.vstack([examples(dtype, 1)[0], on_thresholds])
-        np.testing.assert_array_equal(trees.predict(state, unseen), raw(unseen))
+        np.testing.assert_array_equal(trees.predict(unseen, NAMES), raw(unseen))
 
 
-def test_no_rows_and_wrong_shapes():
+def test_trees_find_their_features_by_name():
     rows, targets = examples(np.float64, 0)
-    state = trees.export(HistGradientBoostingRegressor(max_iter=2).fit(rows, targets))
-    assert trees.predict(state, rows[:0]).shape == (0,)
-    with pytest.raises(ValueError, match="5 features"):
-        trees.predict(state, rows[:, :3])
+    trees = Trees.of(HistGradientBoostingRegressor(max_iter=5).fit(rows, targets), NAMES)
+    rearranged = np.column_stack([targets, rows[:, ::-1]])
+    np.testing.assert_array_equal(trees.predict(rearranged, ["new", *NAMES[::-1]]), trees.predict(rows, NAMES))
+    assert trees.predict(rows[:0], NAMES).shape == (0,)
+    with pytest.raises(ValueError, match="feature 'd'"):
+        trees.predict(rows[:, :3], NAMES[:3])
+    with pytest.raises(ValueError, match="5 columns"):
+        trees.predict(rows[:, :3], NAMES)
     with pytest.raises(ValueError, match="one output"):
-        trees.export(HistGradientBoostingClassifier(max_iter=2).fit(rows, np.arange(1500) % 3))
+        Trees.of(HistGradientBoostingClassifier(max_iter=2).fit(rows, np.arange(1500) % 3), NAMES)

@@ -1,32 +1,32 @@
-"""`userlore init` and `userlore load`."""
+"""`userlore init`."""
 
-from importlib import import_module
+import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from analytics.analyses.registry import SETTINGS
 from analytics.cli import output
-from analytics.cli.options import Command, Decorator, combined, db_option, dry_run_option, json_option
+from analytics.cli.options import (
+    Command,
+    db_option,
+    dry_run_option,
+    json_option,
+    new_config_option,
+)
+from analytics.config.file import RELATIONS, Config, load
+from analytics.config.settings import Output, Run
 from analytics.errors import AnalyticsError
+from analytics.files import read_text
 
 if TYPE_CHECKING:
-    from analytics.config.file import Config
     from analytics.discovery.proposal import Proposal
-
-config_option = click.option(
-    "--config",
-    metavar="FILE",
-    default="analytics.toml",
-    show_default=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The config file to write.",
-)
 
 
 @click.command(cls=Command)
 @db_option
-@config_option
+@new_config_option
 @click.option("--output-db", metavar="URL", help="Have the config keep results in this database.")
 @click.option("--force", is_flag=True, help="Replace an existing config's queries. Its settings are kept.")
 @click.option("--users", metavar="TABLE[.COLUMN]", help="The table of users, or the column with their ids.")
@@ -53,19 +53,18 @@ def init(
       userlore init --db shop.sqlite3 --dry-run
       userlore init --force --states paid,shipped --currency EUR
     """
-    from analytics.config.file import RELATIONS
     from analytics.discovery.proposal import refuse_to_overwrite
-    from analytics.engine.reader import Databases
+    from analytics.engine.databases import Databases
     from analytics.project import Project
 
     config = config.expanduser()
     refuse_to_overwrite(config, force or dry_run)
     earlier, sections = _earlier(config)
-    app = Project(earlier, Databases.settle(earlier, db, output_db), earlier.section("run"))
+    app = Project(earlier, Databases.settle(earlier, db, output_db), earlier.section("run", Run))
     proposal = app.init(**choices)
     if not dry_run:
         kept = {name: section for name, section in sections.items() if name not in ("database", *RELATIONS)}
-        elsewhere = output_db or earlier.section("output").url
+        elsewhere = output_db or earlier.section("output", Output).url
         proposal.write(config, force, app.databases.output_url if elsewhere else None, kept)
 
     for problem in proposal.evidence.problems:
@@ -75,28 +74,23 @@ def init(
     if as_json:
         output.document({"config": None if dry_run else str(config), "output": app.output, **proposal.document()})
         return
-    _tell(proposal)
+    _print(proposal)
     output.say()
     output.say(f"Dry run: {config} was not written." if dry_run else f"Wrote {config}.")
     output.say(f"Check the totals against your own, then: userlore run. It will write its tables to {app.output}.")
 
 
-def _earlier(config: Path) -> tuple["Config", dict[str, Any]]:
+def _earlier(config: Path) -> tuple[Config, dict[str, Any]]:
     """The config that is about to be replaced. A broken one must not stand in the way of that."""
-    import tomllib
-
-    import analytics.config.file as configuration
-    from analytics.files import read_text
-
     if config.exists():
         try:
-            return configuration.load(config), tomllib.loads(read_text(config))
+            return load(config, SETTINGS), tomllib.loads(read_text(config))
         except AnalyticsError as error:
             output.warn(f"Nothing is kept of the old config. {error}")
-    return configuration.Config(), {}
+    return Config(), {}
 
 
-def _tell(proposal: "Proposal") -> None:
+def _print(proposal: "Proposal") -> None:
     evidence, found = proposal.evidence, proposal.found
     if found.applications:
         output.say(f"Recognised {', '.join(found.applications)}.")
@@ -113,76 +107,8 @@ def _tell(proposal: "Proposal") -> None:
         )
         output.table(("Column", "Value", "Rows", ""), rows)
     output.heading("Totals")
-    _tell_totals(proposal.totals, found.currency)
+    output.totals(proposal.totals, found.currency)
     for sentence in proposal.account:
         output.say(sentence)
     output.heading("Analyses")
     output.table(("", ""), ((name, f"no: {why}" if why else "yes") for name, why in evidence.obstacles.items()))
-
-
-def _tell_totals(totals: dict[str, Any], currency: str | None = None) -> None:
-    rows = [(name, f"{count:,}") for name, count in totals.items() if name != "revenue"]
-    if totals.get("revenue") is not None:
-        rows.append((f"revenue ({currency})" if currency else "revenue", f"{totals['revenue']:,.2f}"))
-    output.table(("", ""), rows)
-
-
-@click.group()
-def load() -> None:
-    """Put files in a new SQLite database, with its config.
-
-    \b
-    Examples:
-      userlore load instacart ~/Downloads/instacart
-      userlore load baskets baskets.txt
-    """
-
-
-def _load_options(default: str) -> Decorator:
-    database = click.option("--db", metavar="FILE", default=default, show_default=True, help="The SQLite file to make.")
-    return combined(database, config_option, dry_run_option, json_option)
-
-
-@load.command(cls=Command)
-@click.argument("source", metavar="DIR", type=click.Path(path_type=Path))
-@_load_options("instacart.db")
-def instacart(**options: Any) -> None:
-    """Load Kaggle's Instacart files, plain or gzipped.
-
-    \b
-    Examples:
-      userlore load instacart ~/Downloads/instacart && userlore run
-    """
-    _load("instacart", **options)
-
-
-@load.command(cls=Command)
-@click.argument("source", metavar="FILE", type=click.Path(path_type=Path))
-@_load_options("baskets.db")
-def baskets(**options: Any) -> None:
-    """Load one line of space-separated items for each user.
-
-    \b
-    Examples:
-      userlore load baskets baskets.txt && userlore similar --user 1
-    """
-    _load("baskets", **options)
-
-
-def _load(kind: str, source: Path, db: str, config: Path, dry_run: bool, as_json: bool) -> None:
-    from analytics.load.target import Target
-
-    reader = import_module(f"analytics.load.{kind}")
-    target = Target.settle(db, config)
-    target.refuse_strangers(reader.CONFIG, reader.TABLES)
-    layout = reader.read(source.expanduser())
-    if not dry_run:
-        target.write(layout)
-    if as_json:
-        files = {"database": str(target.database), "config": str(target.config), "dry_run": dry_run}
-        output.document(files | {"totals": layout.totals, "notes": layout.notes})
-        return
-    _tell_totals(layout.totals)
-    for note in layout.notes:
-        output.say(note)
-    output.say(f"{'Dry run: would write' if dry_run else 'Wrote'} {target.database} and {target.config}.")

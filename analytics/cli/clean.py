@@ -1,4 +1,4 @@
-"""The commands that remove things."""
+"""`userlore clean`."""
 
 import sys
 from typing import Any
@@ -6,9 +6,14 @@ from typing import Any
 import click
 
 from analytics.cli import output
-from analytics.cli.options import Command, database_options, dry_run_option, json_option, project
+from analytics.cli.options import (
+    Command,
+    database_options,
+    dry_run_option,
+    json_option,
+    project,
+)
 from analytics.errors import AnalyticsError
-from analytics.wording import counted
 
 
 @click.command(cls=Command)
@@ -39,31 +44,3 @@ def clean(yes: bool, dry_run: bool, as_json: bool, **options: Any) -> None:
         output.say(f"{'Would drop' if dry_run else 'Dropped'} {', '.join(tables)} from {app.output}.")
     else:
         output.say(f"There are no userlore tables in {app.output}.")
-
-
-@click.command(cls=Command)
-@click.argument("user_ids", metavar="USER_ID...", nargs=-1, required=True)
-@database_options
-@dry_run_option
-@json_option
-def forget(user_ids: tuple[str, ...], dry_run: bool, as_json: bool, **options: Any) -> None:
-    """Erase users from the results and stored models, for good.
-
-    Later runs leave them out. The application's own rows are not touched.
-
-    \b
-    Example:
-      userlore forget 42 57
-    """
-    app = project(options)
-    erased = app.forget(*user_ids, dry_run=dry_run)
-    for user in erased["without_results"]:
-        output.warn(
-            f"No result mentions the user {output.plain(user)}. Check the id; it goes on the list all the same."
-        )
-    if as_json:
-        output.document({"database": app.output, "dry_run": dry_run} | erased)
-    else:
-        output.say(
-            f"{'Would forget' if dry_run else 'Forgot'} {counted(len(erased['forgotten']), 'user')} in {app.output}."
-        )

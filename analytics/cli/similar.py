@@ -1,16 +1,52 @@
-"""The questions that `similar` answers without writing."""
+"""`userlore similar`."""
 
 import csv
+import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import click
+
+from analytics.analyses.similar import SIMILAR
 from analytics.cli import output
+from analytics.cli.analysis import command_of, publish
+from analytics.cli.options import (
+    project,
+)
 from analytics.files import read_text
 from analytics.wording import number
 
 if TYPE_CHECKING:
     from analytics.project import Project
+
+
+def _profile(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    try:
+        profile = json.loads(text)
+    except ValueError:
+        profile = None
+    if not isinstance(profile, dict):
+        raise click.BadParameter("""write a JSON object, such as '{"ruby_points": 94}'.""")
+    return profile
+
+
+@command_of(
+    SIMILAR,
+    click.option("--user", metavar="ID", help="Show one user's neighbours, and what they share."),
+    click.option("--like", metavar="JSON", callback=_profile, help="Show the neighbours of someone new."),
+    click.option("--audience", metavar="FILE", type=Path, help="Show lookalikes of these ids, one a line."),
+)
+def similar(user: str | None, like: dict[str, float] | None, audience: Path | None, **options: Any) -> None:
+    questions = sum(question is not None for question in (user, like, audience))
+    if questions > 1:
+        raise click.UsageError("Give only one of --user, --like and --audience.")
+    if questions:
+        _answer(project(options), user, like, audience, options)
+    else:
+        publish(SIMILAR, options)
 
 
 def read_ids(path: Path) -> list[str]:
@@ -23,7 +59,7 @@ def read_ids(path: Path) -> list[str]:
     return [cell for row in rows if (cell := row[0].strip())]
 
 
-def answer(
+def _answer(
     app: "Project",
     user: str | None,
     like: dict[str, float] | None,

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from analytics.engine import reading as read
-from analytics.engine.in_memory import stacked
+from analytics.engine.extract import Extract
+from analytics.engine.population import stacked
+from analytics.engine.reading import assemble, until
 
 START = datetime(2024, 1, 1)
 CATEGORIES = ["breakfast", "dairy eggs", "pets", "snacks"]
@@ -20,8 +21,8 @@ def moment(day):
 
 def dataset(events, items=None, as_of=None, dated=None, users=None):
     frames = {"events": events, "items": items, "users": users}
-    found = read.Extract({name: frame for name, frame in frames.items() if frame is not None}, {}, [])
-    return read.until(read.assemble(found, pl.Series(dtype=pl.Int64), dated), as_of, datetime(2100, 1, 1)).data
+    found = Extract({name: frame for name, frame in frames.items() if frame is not None}, {}, [])
+    return until(assemble(found, pl.Series(dtype=pl.Int64), dated), as_of, datetime(2100, 1, 1)).data
 
 
 def groceries(users=150, orders=8, seed=0):
@@ -53,19 +54,24 @@ def purchases(rows):
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def analysed(module, data, settings, state=None):
+def checked_fit(kind, data, settings):
+    kind.check(data, settings)
+    return kind.fit(data, settings)
+
+
+def analysed(kind, data, settings, model=None):
     """The rows and the summary."""
-    state = state or module.fit(data, settings)
-    scored = module.score(state, data, settings)
-    return next(iter(scored.tables.values())), module.summarise(state, scored.tallies)
+    model = model or checked_fit(kind, data, settings)
+    scored = model.score(data)
+    return next(iter(scored.tables.values())), model.summarise(scored.tallies)
 
 
-def analysed_in_ranges(module, state, settings, events, items, whole):
+def analysed_in_ranges(model, events, items, whole):
     """As a cluster does it. One range has a single user and one has none."""
     ranges = [(0, 1), (1, 1), (1, 40), (40, 10**6)]
     parts = []
     for first, end in ranges:
         some = events.filter(pl.col("user_id").is_between(first, end, closed="left"))
-        parts.append(module.score(state, replace(dataset(some, items, whole.as_of, whole.dated), jobs=2), settings))
+        parts.append(model.score(replace(dataset(some, items, whole.as_of, whole.dated), jobs=2)))
     rows = next(iter(stacked(part.tables for part in parts).values()))
-    return rows, module.summarise(state, stacked(part.tallies for part in parts))
+    return rows, model.summarise(stacked(part.tallies for part in parts))

@@ -1,0 +1,73 @@
+"""The application's ids: as text, as rows of a frame, and as people type them."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+from uuid import UUID
+
+import polars as pl
+
+DTYPES: dict[str, Any] = {"integer": pl.Int64, "decimal": pl.Int128, "binary": pl.Binary}
+BITS = {"integer": 63, "decimal": 127}
+#: A spreadsheet may have put a decimal point after it.
+WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,39})(\.0+)?")
+UUID_TEXT = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+HEXADECIMAL = re.compile(r"(?:0x|\\x)?((?:[0-9a-f]{2})+)", re.IGNORECASE)
+
+
+def id_text(ids: pl.Series) -> pl.Series:
+    """Ids of any type as text, for stored models and for people."""
+    return ids.bin.encode("hex") if ids.dtype == pl.Binary else ids.cast(pl.String)
+
+
+def kind_of(ids: pl.Series) -> str:
+    """`key` is text."""
+    return next((kind for kind, dtype in DTYPES.items() if ids.dtype == dtype), "key")
+
+
+def rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
+    """Where each of `ids` stands in the distinct `among`; null where it does not."""
+    if ids.dtype != among.dtype:
+        ids, among = id_text(ids), id_text(among)
+    if len(ids) == len(among) and ids.equals(among):
+        return pl.int_range(len(ids), dtype=pl.Int32, eager=True).alias("row")
+    rows = among.to_frame("id").with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
+    return ids.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
+
+
+def flattened(ids: Iterable[Any]) -> list[Any]:
+    """Ids, whether they were given one by one or in a collection."""
+    single = str | bytes | bytearray
+    return [
+        one for each in ids for one in (each if isinstance(each, Iterable) and not isinstance(each, single) else [each])
+    ]
+
+
+def typed_ids(given: Iterable[Any], kind: str, existing: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Ids as someone typed them, as the database holds them; null for what cannot be an id of this kind.
+
+    Text is taken letter for letter, except that a UUID may be stored in either case, with or without its dashes.
+    There, `existing` is asked which of some spellings are ids.
+    """
+    dtype = DTYPES.get(kind, pl.String)
+    spellings = [_spellings(each, kind) for each in given]
+    doubtful = [spelling for options in spellings if len(options) > 1 for spelling in options]
+    known = set(existing(pl.Series(doubtful, dtype=dtype))) if doubtful else set()
+    chosen = [min(options, key=lambda spelling: spelling not in known, default=None) for options in spellings]
+    return pl.Series("user_id", chosen, dtype=dtype)
+
+
+def _spellings(given: Any, kind: str) -> list[Any]:
+    typed = given.hex() if isinstance(given, bytes | bytearray) else str(given)
+    text = typed.strip()
+    if kind in BITS:
+        whole = WHOLE_NUMBER.fullmatch(text)
+        return [int(whole[1])] if whole and -(2 ** BITS[kind]) <= int(whole[1]) < 2 ** BITS[kind] else []
+    uuid = UUID(text) if UUID_TEXT.fullmatch(text) else None
+    if kind == "uuid":
+        return [str(uuid)] if uuid else []
+    if kind == "binary":
+        digits = HEXADECIMAL.fullmatch(uuid.hex if uuid else text)
+        return [bytes.fromhex(digits[1])] if digits else []
+    others = [case(form) for form in (str(uuid), uuid.hex) for case in (str.lower, str.upper)] if uuid else []
+    return list(dict.fromkeys([typed, *others]))
