@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from analytics.db.database import Database
-from analytics.discovery import events, known, profiles
-from analytics.discovery.activity import Activity
-from analytics.discovery.findings import Choices, Discovery, Survey
-from analytics.discovery.known import Application
-from analytics.discovery.people import People, find_activity, find_people, user_key
+from analytics.discovery.findings import Choices, Discovery
+from analytics.discovery.infer import events, known, profiles
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.infer.known import Application
+from analytics.discovery.infer.people import People, find_activity, find_people, user_key
+from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 
 #: What must have been found for each choice to mean anything.

@@ -10,10 +10,10 @@ from analytics.analyses.registry import ANALYSES
 from analytics.dataset import PROFILE_COLUMNS, rows_of
 from analytics.db import values
 from analytics.db.database import Database
-from analytics.discovery import vocabulary
 from analytics.discovery.findings import Discovery, Tally
-from analytics.discovery.sql import Select
-from analytics.discovery.states import spelled
+from analytics.discovery.infer.states import spelled
+from analytics.discovery.query import Select
+from analytics.discovery.schema import vocabulary
 from analytics.errors import AnalyticsError
 from analytics.wording import counted, percent
 

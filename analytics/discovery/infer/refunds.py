@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from analytics.discovery import activity as activities
-from analytics.discovery import names, states
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.links import Link
-from analytics.discovery.sql import Select
+from analytics.discovery.infer import activity as activities
+from analytics.discovery.infer import states
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.query import Select
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.joins import Link
+from analytics.discovery.survey import Survey
 
 
 def _fitting(pattern: str, kinds: list[str]) -> list[str]:

@@ -11,10 +11,10 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from analytics.discovery import states
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.sql import Select
+from analytics.discovery.infer import states
+from analytics.discovery.query import Select
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.survey import Survey
 
 
 @cache

@@ -3,11 +3,11 @@
 import shlex
 from dataclasses import dataclass, field
 
-from analytics.discovery import activity as activities
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
+from analytics.discovery.infer import activity as activities
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 from analytics.wording import listed
 

@@ -3,10 +3,10 @@
 import polars as pl
 
 from analytics.db import values
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column
-from analytics.discovery.samples import Samples
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column
+from analytics.discovery.schema.samples import Samples
 
 
 def figures(samples: Samples, column: Column | None) -> pl.Series:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analytics.discovery import names
-from analytics.discovery import vocabulary as v
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.links import Link
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.joins import Link
+from analytics.discovery.survey import Survey
 
 #: How many of the best-named tables have their values looked at.
 SHORTLIST = 12

@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from analytics.discovery import names
-from analytics.discovery import vocabulary as v
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey, Tally
-from analytics.discovery.sql import Select
+from analytics.discovery.findings import Tally
+from analytics.discovery.query import Select
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError, suggest
 
 MOST_VALUES = 60

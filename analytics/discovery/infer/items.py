@@ -1,12 +1,12 @@
 """The items query: from a variant or a stock copy up to the product, and on to its category."""
 
-from analytics.discovery import names
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.links import Link
-from analytics.discovery.sql import Select
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.query import Select
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.joins import Link
+from analytics.discovery.survey import Survey
 
 LABEL = ("name|title|label", *v.CATEGORY_COLUMN, *v.SUBCATEGORY_COLUMN, ".*name")
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from analytics.db import values
 from analytics.db.database import Database
-from analytics.discovery import vocabulary
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.sql import Dialect
+from analytics.discovery.schema import vocabulary
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.spelling import Dialect
 from analytics.errors import AnalyticsError
 
 SAMPLE_ROWS = 2000

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from analytics.db.database import Database
-from analytics.discovery import names, vocabulary
+from analytics.discovery.schema import names, vocabulary
 
 KINDS = (
     ("other", r"\[\]|json|interval|point|geometry|geography|vector|xml|hstore|range|^time( |$|\()"),

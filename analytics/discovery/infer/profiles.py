@@ -7,12 +7,12 @@ import polars as pl
 
 from analytics.dataset import PROFILE_COLUMNS
 from analytics.db import values
-from analytics.discovery import names
-from analytics.discovery import vocabulary as v
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.people import People
-from analytics.discovery.sql import Select
+from analytics.discovery.infer.people import People
+from analytics.discovery.query import Select
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 from analytics.wording import listed
 

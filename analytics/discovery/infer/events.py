@@ -2,16 +2,18 @@
 
 import re
 
-from analytics.discovery import activity as activities
-from analytics.discovery import items, money, names, outcomes, properties, refunds, states
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.links import Link
-from analytics.discovery.people import People
-from analytics.discovery.profiles import is_somebody
-from analytics.discovery.sql import Select
+from analytics.discovery.infer import activity as activities
+from analytics.discovery.infer import items, money, outcomes, properties, refunds, states
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.infer.people import People
+from analytics.discovery.infer.pricing import Pricing
+from analytics.discovery.infer.profiles import is_somebody
+from analytics.discovery.query import Select
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.joins import Link
+from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 from analytics.wording import listed
 
@@ -55,10 +57,10 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
     if quantity := _quantity(survey, activity, item):
         columns["quantity"] = survey.number(select, quantity)
     select.columns = columns
-    takings = money.Money(survey, select, activity, quantity, order, item)
-    if amount := takings.amount():
+    pricing = Pricing(survey, select, activity, quantity, order, item)
+    if amount := money.amount(pricing):
         columns["amount"] = amount
-        refunds.add_refunds(survey, select, activity, takings.payments, takings.cents)
+        refunds.add_refunds(survey, select, activity, pricing.payments, pricing.cents)
 
     if not people.own_table:
         somebody = is_somebody(survey, select, people)

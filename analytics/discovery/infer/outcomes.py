@@ -1,10 +1,11 @@
 """Orders that have no state of their own, but whose history or payments show that they came to nothing."""
 
-from analytics.discovery import names, states
-from analytics.discovery import vocabulary as v
-from analytics.discovery.catalog import Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.sql import Select
+from analytics.discovery.infer import states
+from analytics.discovery.query import Select
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Table
+from analytics.discovery.survey import Survey
 
 #: The tables to look in, the states that undo a sale, and whether every row of the order must have one.
 RECORDS = (

@@ -4,12 +4,12 @@ import json
 import re
 from contextlib import suppress
 
-from analytics.discovery import activity as activities
-from analytics.discovery import names
-from analytics.discovery import vocabulary as v
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.samples import SAMPLE_ROWS
+from analytics.discovery.infer import activity as activities
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.samples import SAMPLE_ROWS
+from analytics.discovery.survey import Survey
 
 HOLDER = "(event)?(property|prop|payload|metadata|meta|data|param|parameter|attribute|detail|context)(json)?"
 WANTED = "|".join((*v.ITEM_COLUMN[:3], *v.PRICE[:3], *v.LINE_TOTAL, v.QUANTITY[0], v.CURRENCY[0]))

@@ -6,10 +6,10 @@ from itertools import takewhile
 
 import polars as pl
 
-from analytics.discovery import names
-from analytics.discovery import vocabulary as v
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.samples import Samples
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.samples import Samples
 
 #: A fitting name needs this share of its values found. Real tables have orphans.
 NAMED_OVERLAP = 0.3

@@ -1,0 +1,163 @@
+"""What a line came to: its price and quantity, less discounts and returns."""
+
+import polars as pl
+
+from analytics.db import values
+from analytics.discovery.infer import prices, refunds
+from analytics.discovery.infer.pricing import Pricing
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column
+
+CHECKED_ORDERS = 200
+DISCOUNTS = {
+    "amount": ("{gross} - {discount}", "an amount off the line"),
+    "per-unit": ("{gross} - {discount} * {quantity}", "an amount off each unit"),
+    "percent": ("{gross} * (1 - {discount} / 100.0)", "a percentage"),
+    "fraction": ("{gross} * (1 - {discount})", "a fraction"),
+    "none": ("{gross}", "already taken off"),
+}
+
+
+def line_amount(pricing: Pricing, repeats: bool) -> str | None:
+    samples, detail = pricing.survey.samples, pricing.activity.detail
+    price, total = prices.price_and_total(samples, pricing.activity, pricing.quantity)
+    if total is pricing.quantity or (total and repeats and pricing.repeats_within_orders(total)):
+        total = None
+    if total and price and total is not price and prices.includes_tax(samples, total, price, pricing.quantity):
+        total = None
+    base = total or price
+    if base is None or (base.called(v.RATE) and not pricing.quantity):
+        return None
+    gross, what = pricing.value(pricing.select, base), str(base)
+    reduced = None if total else prices.reduced_price(samples, base)
+    if reduced:
+        gross, what = (
+            f"coalesce(nullif({pricing.value(pricing.select, reduced)}, 0), {gross})",
+            f"{reduced} or {base.name}",
+        )
+    quantity = pricing.survey.number(pricing.select, pricing.quantity) if pricing.quantity else "1"
+    if pricing.quantity and not (total and price):
+        readings = {"each": f"{gross} * {quantity}", "line": gross}
+        several = (pricing.figures(pricing.quantity) != 1).any() and not base.called(".*(unit|each).*")
+        proven = _borne_out(pricing, readings) if several else None
+        if proven == "each" or not (proven or total):
+            gross, what, total = readings["each"], f"{what} × {pricing.quantity.name}", None
+    why = ("the line's own total" if total else "the price paid") + pricing.unit_note(base)
+    discount = samples.measure(detail, *v.DISCOUNT)
+    if not discount or reduced or (total and not _is_before_discount(pricing, total, price, discount)):
+        pricing.say(what, why)
+        return gross
+    off = f"coalesce({pricing.survey.number(pricing.select, discount)}, 0)"
+    in_cents = discount.called(f".*(?<!per){v.MINOR}") or pricing.in_cents(base)
+    readings = {
+        kind: formula.format(gross=gross, quantity=quantity, discount=off + " / 100.0" * (money and in_cents))
+        for kind, (formula, _) in DISCOUNTS.items()
+        for money in [kind in ("amount", "per-unit")]
+    }
+    kind = _discount_kind(pricing, discount, readings)
+    pricing.say(
+        what if kind == "none" else f"{what}, less {discount.name}", f"{why}; the discount is {DISCOUNTS[kind][1]}"
+    )
+    return readings[kind]
+
+
+def _is_before_discount(pricing: Pricing, total: Column, price: Column | None, discount: Column) -> bool:
+    if price is None or price is total:
+        return total.called("extendedprice|subtotal.*") or pricing.survey.choices.discount is not None
+    undiscounted = (pricing.figures(total) - pricing.figures(price) * pricing.figures(pricing.quantity)).abs() < 0.011
+    discounted = pricing.figures(discount) != 0
+    return discounted.any() and undiscounted.filter(discounted).all()
+
+
+def _discount_kind(pricing: Pricing, discount: Column, readings: dict[str, str]) -> str:
+    survey = pricing.survey
+    survey.used_choices.add("discount")
+    if survey.choices.discount:
+        return survey.choices.discount
+    sizes = pricing.figures(discount).abs()
+    if not (sizes > 0).any() and not survey.samples.whole(discount.table):
+        sizes = values.numbers(pl.Series(survey.samples.distinct(discount, 1000)), str(discount)).abs()
+    given = sizes.filter(sizes > 0)
+    percent_signs = survey.samples.spellings(discount).str.ends_with("%").any()
+    if percent_signs or discount.called(".*(percent|percentage|pct|rate)(off)?"):
+        return "fraction" if len(given) and (given < 1).all() and not percent_signs else "percent"
+    named_amount = discount.called(f".*(amount|value|total|{v.MINOR}).*")
+    off = "per-unit" if discount.called(".*unit.*") else "amount"
+    likeliest = "fraction" if len(given) and (given <= 1).all() and not named_amount else off
+    if given.is_empty():
+        return likeliest
+    if proven := _borne_out(pricing, {likeliest: readings[likeliest]} | readings):
+        return proven
+    could_be_percent = (given <= 100).all() and (given == given.floor()).all()
+    if likeliest != "fraction" and not named_amount and could_be_percent:
+        question = f"{discount} holds values such as {given[0]:g}. Is that an amount or a percentage?"
+        survey.ask("discount", question, "an amount", "amount (or percent, per-unit, none)")
+    return likeliest
+
+
+def _borne_out(pricing: Pricing, readings: dict[str, str]) -> str | None:
+    header = pricing.survey.samples.measure(pricing.activity.table, *v.SUBTOTAL, *v.ORDER_TOTAL)
+    return _adds_up(pricing, {name: f"sum({reading})" for name, reading in readings.items()}, header)
+
+
+def _adds_up(pricing: Pricing, readings: dict[str, str], header: Column | None) -> str | None:
+    """The sum over an order's lines that equals `header` in the most sampled orders, if it does in most."""
+    lines, samples, select = pricing.activity.lines, pricing.survey.samples, pricing.select
+    if not lines or not header:
+        return None
+    keys = samples.filled(lines.column).unique(maintain_order=True)
+    keys = values.whole_if_possible(keys).gather_every(len(keys) // CHECKED_ORDERS + 1)
+    sums = ", ".join(readings.values())
+    rows = pricing.survey.db.execute(
+        f"select max({pricing.value(select, header)}), {sums} from {select.tables} "
+        f"where {select.ref(lines.column)} in {pricing.survey.sql.listed(keys)} group by {select.ref(lines.column)}"
+    )
+    # Orders on which all readings agree say nothing.
+    telling = [[float(each) for each in row] for row in rows if None not in row and max(row[1:]) - min(row[1:]) > 0.02]
+    hits = {name: sum(abs(row[place] - row[0]) < 0.02 for row in telling) for place, name in enumerate(readings, 1)}
+    best = max(hits, key=hits.__getitem__)
+    return best if hits[best] > len(telling) / 2 else None
+
+
+def less_order_discount(pricing: Pricing, amount: str) -> str:
+    """Spread a discount on the whole order over its lines, if the orders' totals show that they lack it."""
+    orders, lines, samples = pricing.activity.table, pricing.activity.lines, pricing.survey.samples
+    discount = samples.measure(orders, *v.DISCOUNT)
+    if not lines or not discount or not pricing.figures(discount).abs().sum():
+        return amount
+    off = f"coalesce({pricing.value(pricing.select, discount)}, 0)"
+    charges = filter(None, (samples.measure(orders, *each) for each in (v.SHIPPING, v.TAX)))
+    extra = "".join(f" + max(coalesce({pricing.value(pricing.select, each)}, 0))" for each in charges)
+    rate = f"coalesce({pricing.survey.number(pricing.select, discount)}, 0)"
+    totals = {
+        "none": f"sum({amount}){extra}",
+        "amount": f"sum({amount}) - max(abs({off})){extra}",
+        "percent": f"sum({amount}) * (1 - max({rate}) / 100.0){extra}",
+        "fraction": f"sum({amount}) * (1 - max({rate})){extra}",
+    }
+    header = samples.measure(orders, *v.ORDER_TOTAL)
+    kind, why = _adds_up(pricing, totals, header), "the orders' totals bear it out"
+    on_lines = samples.measure(lines.column.table, *v.DISCOUNT)
+    if not header and not on_lines and discount.called(f".*(amount|total|{v.MINOR})"):
+        kind, why = "amount", "it is named as an amount"
+    if kind is None:
+        pricing.survey.guess("events", f"{discount} is not taken off the lines", "no order total shows how")
+    if kind in (None, "none"):
+        return amount
+    pricing.survey.guess("events", f"{discount} is spread over the order's lines", why)
+    if kind != "amount":
+        return f"({amount}) * (1 - {rate}{' / 100.0' * (kind == 'percent')})"
+    alias = pricing.per_order("line sums", {"amount": f"sum({amount})"}, lines.target, lines.column)
+    return f"({amount}) * (1 - coalesce({pricing.survey.sql.decimal(f'abs({off})')} / nullif({alias}.amount, 0), 0))"
+
+
+def less_returns(pricing: Pricing, amount: str) -> str:
+    survey, detail = pricing.survey, pricing.activity.detail
+    if back := pricing.refunded(pricing.select, detail):
+        return f"{amount} - {back}"
+    returned = survey.samples.measure(detail, v.RETURNED)
+    if not returned or not pricing.quantity or refunds.are_recorded(survey, pricing.activity):
+        return amount
+    survey.guess("events", f"The units in {returned} are subtracted")
+    back, sold = (survey.number(pricing.select, each) for each in (returned, pricing.quantity))
+    return f"({amount}) * (1 - coalesce({survey.sql.decimal(f'abs({back})')} / nullif({sold}, 0), 0))"

@@ -1,0 +1,1 @@
+"""What the database holds: its tables, samples of their values, and the joins between them."""
