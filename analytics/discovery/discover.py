@@ -26,11 +26,11 @@ def discover(db: Database, prefix: str = "analytics_", choices: Mapping[str, Any
         main = _main_application(survey, applications)
         people = _people(survey, main)
         users = survey.found.selects["users"] = profiles.users_query(survey, people)
-        helpers = [each for each in applications if each.description.get("secondary")]
+        helpers = [each for each in applications if each.description.secondary]
         libraries = known.account_libraries(survey, people.table)
         for application in (*libraries, *([main] if main else []), *helpers) if people.own_table else ():
             survey.found.applications.append(application.name)
-            application.extend(users, "users")
+            application.extend_users(users)
 
         activity = None if main else find_activity(survey, people)
         if not main and helpers and people.own_table and _yields_to_log(survey, activity, helpers[0]):
@@ -50,7 +50,7 @@ def discover(db: Database, prefix: str = "analytics_", choices: Mapping[str, Any
 
 def _main_application(survey: Survey, applications: list[Application]) -> Application | None:
     """The application that decides the events, unless the user chose other tables."""
-    found = {each.events_table: each for each in applications if not each.description.get("secondary")}
+    found = {each.events_table: each for each in applications if not each.description.secondary}
     choices = survey.choices
     if choices.events:
         chosen = None if choices.events.lower() == "none" else survey.table_and_column(choices.events, "events")[0]
@@ -88,7 +88,5 @@ def _yields_to_log(survey: Survey, activity: Activity | None, log: Application) 
 
 
 def _add_known_events(survey: Survey, people: People, application: Application) -> None:
-    for relation in ("events", "items"):
-        if select := application.query(relation):
-            survey.found.selects[relation] = select
+    application.add_events_and_items()
     events.keep_known_users(survey, survey.found.selects["events"], people, application.owner or people.identity)

@@ -11,7 +11,7 @@ from analytics.dataset import PROFILE_COLUMNS, rows_of
 from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.findings import Discovery, Tally
-from analytics.discovery.infer.states import spelled
+from analytics.discovery.infer.states import counts_of, spelled
 from analytics.discovery.query import Select
 from analytics.discovery.schema import vocabulary
 from analytics.errors import AnalyticsError
@@ -75,7 +75,7 @@ def gather(db: Database, found: Discovery) -> Evidence:
             items = found.selects["items"]
             catalogue = Select(items.sql, items.source, conditions=items.conditions) if items.grouped else items
             count = f"count(distinct {items.columns['id']})" if items.grouped else "count(*)"
-            evidence.totals["items"] = db.execute(catalogue.text({"item_count": count}))[0][0]
+            evidence.totals["items"] = db.execute(catalogue.selecting({"item_count": count}).text())[0][0]
         if "events" in queries:
             _total_events(db, found, known, evidence)
         for tally in found.tallies:
@@ -129,19 +129,18 @@ def _total_events(db: Database, found: Discovery, users: pl.Series, evidence: Ev
     except AnalyticsError as error:
         evidence.problems.append(str(error))
     if found.lineless_orders:
-        evidence.leave_out("orders", db.execute(found.lineless_orders)[0][0], "with no lines")
-    if found.order_total:
-        key, total, _ = found.order_total
-        lines = found.selects["events"].text({"order_id": key, "total": total})
+        evidence.leave_out("orders", db.execute(found.lineless_orders.text())[0][0], "with no lines")
+    if total := found.order_total:
+        lines = found.selects["events"].selecting({"order_id": total.key, "total": total.amount}).text()
         summed = db.execute(f"select sum(total) from (select distinct order_id, total from ({lines}) a) b")[0][0]
         evidence.order_totals = None if summed is None else round(float(summed), 2)
 
 
 def _states(db: Database, tally: Tally) -> list[dict[str, Any]]:
-    counts = db.execute(f"select {tally.expression}, count(*) from {tally.source} group by {tally.expression}")
+    counts = counts_of(db, tally.rows, tally.expression)
     return [
         {"column": tally.subject, "value": spelled(value), "rows": rows, "counted": value in tally.counted}
-        for value, rows in sorted(counts, key=lambda each: (-each[1], spelled(each[0])))
+        for value, rows in sorted(counts.items(), key=lambda each: (-each[1], spelled(each[0])))
     ]
 
 

@@ -54,9 +54,18 @@ class Tally:
     """A column whose values decide which rows count, to be counted for the evidence."""
 
     subject: str
-    source: str
+    rows: Select
     expression: str
     counted: list[object]
+
+
+@dataclass(frozen=True)
+class OrderTotal:
+    """The orders' own total, to set beside the sum of their lines. The expressions fit the events query."""
+
+    key: str
+    amount: str
+    name: str
 
 
 @dataclass
@@ -71,10 +80,9 @@ class Discovery:
     open_choices: list[OpenChoice] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
     currency: str | None = None
-    #: The orders' key and their own total, as expressions in the events query, and that total's name.
-    order_total: tuple[str, str, str] | None = None
+    order_total: OrderTotal | None = None
     #: A query that counts the orders that have no lines.
-    lineless_orders: str | None = None
+    lineless_orders: Select | None = None
 
     @property
     def queries(self) -> dict[str, str]:
@@ -87,10 +95,13 @@ class Discovery:
         return self._queries(rechecked=True)
 
     def _queries(self, rechecked: bool) -> dict[str, str]:
-        queries = {name: select.text(rechecked=rechecked) for name, select in self.selects.items()}
+        def text(select: Select) -> str:
+            return (select if rechecked else select.without_rechecked()).text()
+
+        queries = {name: text(select) for name, select in self.selects.items()}
         for loose in self.further_events:
             padded = {name: loose.columns.get(name, "null") for name in self.selects["events"].columns}
-            queries["events"] += f"\nunion all\n{loose.text(padded, rechecked=rechecked)}"
+            queries["events"] += f"\nunion all\n{text(loose.selecting(padded))}"
         return queries
 
     @property

@@ -47,7 +47,7 @@ class Proposal:
 
     @property
     def account(self) -> list[str]:
-        return self.evidence.sentences(self.found.order_total[2] if self.found.order_total else "")
+        return self.evidence.sentences(self.found.order_total.name if self.found.order_total else "")
 
     def document(self) -> dict[str, Any]:
         """Everything, as JSON values."""

@@ -1,24 +1,79 @@
-"""Writing SQL that a person can read and edit."""
+"""A SELECT kept as structure, and printed so that a person can read and edit it."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from analytics.discovery.schema import names
 from analytics.discovery.schema.catalog import Column, Table
 from analytics.discovery.schema.spelling import Dialect
 
 LINE_WIDTH = 100
+JoinKind = Literal["join", "left join"]
+#: Printed SQL. It is indented a line at a time, so a newline within a literal stays as it is.
+Lines = list[str]
 
 
-@dataclass
+def _indented(lines: Lines) -> Lines:
+    return [f"  {line}" for line in lines]
+
+
+def _between(before: str, lines: Lines, after: str = "") -> Lines:
+    opened = [before + lines[0], *lines[1:]]
+    return [*opened[:-1], opened[-1] + after]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table or a subquery in a FROM clause. Only a table that is alone there can do without an alias."""
+
+    rows: "Table | Select"
+    alias: str = ""
+
+    def lines(self, sql: Dialect) -> Lines:
+        if isinstance(self.rows, Select):
+            return ["(", *_indented(self.rows.lines()), f") {self.alias}"]
+        return [f"{sql.table(self.rows)} {self.alias}" if self.alias else sql.alone(self.rows)]
+
+
+@dataclass(frozen=True)
+class Join:
+    kind: JoinKind
+    source: Source
+    on: str
+    #: The table, already in the query, whose columns it is matched to.
+    hangs_from: Table
+    #: Whether it only adds figures, grouped to one row for each match, and so changes no count of rows.
+    is_summary: bool = False
+
+    def lines(self, sql: Dialect) -> Lines:
+        return _between(f"{self.kind} ", self.source.lines(sql), f" on {self.on}")
+
+
+@dataclass(frozen=True)
 class Condition:
     """`why` completes 'Left out 12 rows …'. The reader repeats, and counts, those marked `rechecked`."""
 
-    sql: str
+    test: str
     why: str
     rechecked: bool = False
     #: The one table that it tests, where that matters to a query built from this one.
     table: Table | None = None
+    #: What follows a test that ends in IN.
+    subquery: "Select | None" = None
+
+    def lines(self) -> Lines:
+        if self.subquery is None:
+            return [self.test]
+        inner = self.subquery.lines()
+        if len(one_line := f"{self.test} ({' '.join(inner)})") <= LINE_WIDTH and len(inner) <= 3:
+            return [one_line]
+        return [f"{self.test} (", *_indented(_indented(inner)), "  )"]
+
+    @property
+    def sql(self) -> str:
+        return "\n".join(self.lines())
 
 
 @dataclass
@@ -26,28 +81,28 @@ class Select:
     """One SELECT under construction. A table appears in it once, so a column knows its alias."""
 
     sql: Dialect
-    source: str = ""
+    source: Source
     aliases: dict[Table | str, str] = field(default_factory=dict)
-    joins: list[str] = field(default_factory=list)
+    joins: list[Join] = field(default_factory=list)
+    #: Joins as the file of a known application spells them.
+    written_joins: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
     #: Whether there are several rows for each value of the first column, to be folded into one.
     grouped: bool = False
+    distinct: bool = False
+    group_by: list[str] = field(default_factory=list)
+    having: str | None = None
+    limit: int | None = None
 
     @classmethod
     def of(cls, sql: Dialect, table: Table, alias: str | None = None) -> "Select":
-        select = cls(sql)
-        select.aliases[table] = alias or select.alias(table)
-        select.source = f"{sql.table(table)} {select.aliases[table]}"
-        return select
+        alias = alias or _free_alias(table, sql.reserved)
+        return cls(sql, Source(table, alias), {table: alias})
 
     def alias(self, subject: Table | str) -> str:
         if subject not in self.aliases:
-            parts = [word for word in names.words(str(subject)) if word not in names.PACKAGING]
-            initials = re.sub(r"[^a-z]", "", "".join(word[0] for word in parts))[-2:] or "t"
-            taken = {*self.aliases.values(), *self.sql.reserved}
-            tries = (initials, *(f"{initials}{number}" for number in range(2, len(self.aliases) + 3)))
-            self.aliases[subject] = next(each for each in tries if each not in taken)
+            self.aliases[subject] = _free_alias(subject, {*self.aliases.values(), *self.sql.reserved})
         return self.aliases[subject]
 
     def ref(self, column: Column) -> str:
@@ -57,47 +112,92 @@ class Select:
         compare = self.sql.comparable
         return f"{compare(other_ref or self.ref(other), other, one)} = {compare(self.ref(one), one, other)}"
 
-    def join_clause(self, known: Column, new: Column, kind: str = "left join") -> str:
-        return f"{kind} {self.sql.table(new.table)} {self.alias(new.table)} on {self.equal(known, new)}"
+    def join_to(self, known: Column, new: Column, kind: JoinKind = "left join") -> Join:
+        return Join(kind, Source(new.table, self.alias(new.table)), self.equal(known, new), known.table)
 
-    def join(self, known: Column, new: Column, kind: str = "left join") -> None:
+    def join(self, known: Column, new: Column, kind: JoinKind = "left join") -> None:
         if new.table not in self.aliases:
-            self.joins.append(self.join_clause(known, new, kind))
+            self.joins.append(self.join_to(known, new, kind))
 
     def join_summary(self, name: str, summary: "Select", keys: dict[str, tuple[Column, Column]]) -> str:
         """Join `summary` grouped by `keys`, each a column of ours and one of its own. Gives its alias."""
         alias = self.alias(name)
         grouping = {key: summary.ref(theirs) for key, (_, theirs) in keys.items()}
-        body = f"{summary.text(grouping | summary.columns)}\ngroup by {', '.join(grouping.values())}"
+        rows = summary.selecting({**grouping, **summary.columns}, group_by=grouping.values())
         on = " and ".join(self.equal(ours, theirs, f"{alias}.{key}") for key, (ours, theirs) in keys.items())
-        self.join_query(body, alias, on)
+        first, _ = next(iter(keys.values()))
+        self.joins.append(Join("left join", Source(rows, alias), on, first.table, is_summary=True))
         return alias
 
-    def join_query(self, body: str, alias: str, on: str, kind: str = "left join") -> None:
-        indented = re.sub(r"('[^']*'|\"[^\"]*\"|`[^`]*`)|\n", lambda found: found[1] or "\n  ", body)
-        self.joins.append(f"{kind} (\n  {indented}\n) {alias} on {on}")
+    def keep_unmatched(self, table: Table) -> None:
+        """Keep the rows that have no match in this joined table."""
+        self.joins = [replace(each, kind="left join") if each.source.rows is table else each for each in self.joins]
 
-    def where(self, sql: str, why: str, *, rechecked: bool = False, table: Table | None = None) -> None:
-        self.conditions.append(Condition(sql, why, rechecked, table))
+    def where(
+        self,
+        test: str,
+        why: str,
+        *,
+        rechecked: bool = False,
+        table: Table | None = None,
+        subquery: "Select | None" = None,
+    ) -> None:
+        self.conditions.append(Condition(test, why, rechecked, table, subquery))
+
+    def selecting(
+        self,
+        columns: Mapping[str, str],
+        *,
+        distinct: bool = False,
+        group_by: Iterable[str] = (),
+        having: str | None = None,
+        limit: int | None = None,
+    ) -> "Select":
+        """Another query on these rows, as they are now. Changing either leaves the other alone."""
+        rows = Select(self.sql, self.source, dict(self.aliases), list(self.joins), list(self.written_joins))
+        rows.columns, rows.conditions = dict(columns), list(self.conditions)
+        return replace(rows, distinct=distinct, group_by=list(group_by), having=having, limit=limit)
+
+    def without_rechecked(self) -> "Select":
+        return replace(self, conditions=[each for each in self.conditions if not each.rechecked])
 
     @property
     def tables(self) -> str:
-        return "\n".join([self.source, *self.joins])
+        """What follows FROM."""
+        return "\n".join(self._table_lines())
 
-    def text(self, columns: dict[str, str] | None = None, *, rechecked: bool = True) -> str:
-        chosen = dict(columns or self.columns)
-        key = next(iter(chosen.values()))
-        grouped = self.grouped and columns is None
-        if grouped:
-            chosen = {name: value if value == key else f"min({value})" for name, value in chosen.items()}
-        lines = ["select"]
-        for place, (name, value) in enumerate(chosen.items(), 1):
+    def text(self) -> str:
+        return "\n".join(self.lines())
+
+    def lines(self) -> Lines:
+        columns, group_by = self.columns, self.group_by
+        if self.grouped:
+            key = next(iter(columns.values()))
+            columns = {name: value if value == key else f"min({value})" for name, value in columns.items()}
+            group_by = [key]
+        lines = [*self._column_lines(columns), *_between("from ", self._table_lines())]
+        for place, condition in enumerate(self.conditions):
+            lines += _between("  and " if place else "where ", condition.lines())
+        endings = {"group by": ", ".join(group_by), "having": self.having, "limit": self.limit}
+        return lines + [f"{clause} {value}" for clause, value in endings.items() if value not in (None, "")]
+
+    def _column_lines(self, columns: Mapping[str, str]) -> Lines:
+        lines = ["select distinct" if self.distinct else "select"]
+        for place, (name, value) in enumerate(columns.items(), 1):
             alias = self.sql.name(name)
-            term = value if re.fullmatch(rf"\w+\.{re.escape(alias)}", value) else f"{value} as {alias}"
+            term = value if re.fullmatch(rf"(\w+\.)?{re.escape(alias)}", value) else f"{value} as {alias}"
             if place > 1 and len(lines[-1]) + len(term) > LINE_WIDTH:
                 lines.append(" " * 6)
-            lines[-1] += f" {term}{',' if place < len(chosen) else ''}"
-        lines.append(f"from {self.tables}")
-        if tests := [each.sql for each in self.conditions if rechecked or not each.rechecked]:
-            lines.append("where " + "\n  and ".join(tests))
-        return "\n".join([*lines, f"group by {key}"] if grouped else lines)
+            lines[-1] += f" {term}{',' if place < len(columns) else ''}"
+        return lines
+
+    def _table_lines(self) -> Lines:
+        joined = (line for join in self.joins for line in join.lines(self.sql))
+        return [*self.source.lines(self.sql), *joined, *self.written_joins]
+
+
+def _free_alias(subject: Table | str, taken: set[str]) -> str:
+    parts = [word for word in names.words(str(subject)) if word not in names.PACKAGING]
+    initials = re.sub(r"[^a-z]", "", "".join(word[0] for word in parts))[-2:] or "t"
+    tries = (initials, *(f"{initials}{number}" for number in range(2, len(taken) + 3)))
+    return next(each for each in tries if each not in taken)

@@ -62,24 +62,20 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
         columns["amount"] = amount
         refunds.add_refunds(survey, select, activity, pricing.payments, pricing.cents)
 
-    if not people.own_table:
-        somebody = is_somebody(survey, select, people)
-        for each in (select, *survey.found.further_events):
-            test = somebody.replace(columns["user_id"], each.columns["user_id"])
-            each.where(test, "with no user (guests)", rechecked=True)
-    else:
-        for each in (select, *survey.found.further_events):
+    for each in (select, *survey.found.further_events):
+        if people.own_table:
             keep_known_users(survey, each, people, owner)
+        else:
+            each.where(is_somebody(survey, each.columns["user_id"], people), "with no user (guests)", rechecked=True)
 
 
 def keep_known_users(survey: Survey, select: Select, people: People, owner: Column) -> None:
     users, compare = survey.found.selects["users"], survey.sql.comparable
-    on_relatives = any(each.table not in (None, people.table) for each in users.conditions)
-    alone = Select(survey.sql, users.source, joins=users.joins * on_relatives, conditions=users.conditions)
-    known = alone.text({"id": compare(users.ref(people.identity), people.identity, owner)})
+    known = users.selecting({"id": compare(users.ref(people.identity), people.identity, owner)})
+    if all(each.table in (None, people.table) for each in users.conditions):
+        known.joins, known.written_joins = [], []
     member = compare(select.columns["user_id"], owner, people.identity)
-    known = known.replace("\nfrom ", " from ", 1).replace("\nwhere ", " where ", 1)
-    select.where(f"{member} in ({known})", "of guests and of users who are not in [users]", rechecked=True)
+    select.where(f"{member} in", "of guests and of users who are not in [users]", rechecked=True, subquery=known)
 
 
 def _explain(survey: Survey, people: People, activity: Activity) -> None:
@@ -97,16 +93,18 @@ def _join_lines(survey: Survey, select: Select, activity: Activity) -> None:
     lines = activity.lines
     assert lines
     if not survey.samples.is_unique(lines.target):
-        name, table = survey.sql.name(lines.target.name), survey.sql.table(activity.table)
-        repeated = f"select {name} from {table} where {name} is not null group by {name} having count(*) > 1 limit 1"
+        orders = Select.of(survey.sql, activity.table)
+        key = orders.ref(lines.target)
+        orders.where(f"{key} is not null", "")
+        repeated = orders.selecting({"id": key}, group_by=[key], having="count(*) > 1", limit=1).text()
         raise AnalyticsError(
             f"{lines.target} has values on more than one row, such as {survey.db.execute(repeated)[0][0]!r}, so "
             f"joining {activity.detail} would multiply revenue. Remove the repeats, or write an [events] query."
         )
     select.join(lines.target, lines.column, "join")
-    survey.found.lineless_orders = (
-        f"select count(*) from {select.source} left {select.joins[-1]} where {select.ref(lines.column)} is null"
-    )
+    lineless = Select(survey.sql, select.source, joins=[select.join_to(lines.target, lines.column)])
+    lineless.where(f"{select.ref(lines.column)} is null", "")
+    survey.found.lineless_orders = lineless.selecting({"order_count": "count(*)"})
 
 
 def _drop_charges(survey: Survey, select: Select, lines: Table) -> None:

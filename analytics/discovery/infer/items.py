@@ -1,7 +1,7 @@
 """The items query: from a variant or a stock copy up to the product, and on to its category."""
 
 from analytics.discovery.infer.activity import Activity
-from analytics.discovery.query import Select
+from analytics.discovery.query import Select, Source
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
@@ -86,13 +86,11 @@ def _keep_usual_name(survey: Survey, select: Select, key: Column, labels: dict[s
     This takes the table's place. Joined to it, SQLite would scan all the descriptions for every row.
     """
     item, text = survey.sql.name(key.name), survey.sql.name(labels["name"].name)
-    columns = ", ".join(dict.fromkeys(survey.sql.name(column.name) for column in (key, *labels.values())))
+    columns = {column.name: survey.sql.name(column.name) for column in (key, *labels.values())}
     alias, ranking = select.alias(key.table), f"coalesce({text}, '') = '', count(*) desc, {text}"
-    select.source = (
-        f"(\n  select {columns},\n"
-        f"         row_number() over (partition by {item} order by {ranking}) as name_rank\n"
-        f"  from {survey.sql.alone(key.table)} group by {columns}\n) {alias}"
-    )
+    rank = {"name_rank": f"row_number() over (partition by {item} order by {ranking})"}
+    ranked = Select(survey.sql, Source(key.table)).selecting(columns | rank, group_by=columns.values())
+    select.source = Source(ranked, alias)
     select.columns["name"] = f"case when {alias}.name_rank = 1 then {select.columns['name']} end"
 
 
@@ -130,16 +128,13 @@ def _add_categories(survey: Survey, select: Select, key: Column) -> None:
     if not labels:
         own = filter(None, (samples.label(table, *each) for each in (v.CATEGORY_COLUMN, v.SUBCATEGORY_COLUMN)))
         labels = [(select.ref(column), column) for column in own]
-    labels = labels or _first_of_many(survey, select, table)
+    of_many = [] if labels else _first_of_many(survey, select, table)
+    labels = labels or of_many
     if not labels and (code := samples.first(table, "(category|genre|department)id") or samples.label(table, "type")):
         labels = [(select.ref(code), code)]
     for role, (expression, column) in zip(("category", "subcategory"), labels, strict=False):
         select.columns[role] = expression
-        survey.guess(
-            "items",
-            f"The {role} is {column}",
-            "the first by name of each item's" * expression.startswith("first_category"),
-        )
+        survey.guess("items", f"The {role} is {column}", "the first by name of each item's" if of_many else "")
 
 
 def _first_of_many(survey: Survey, select: Select, table: Table) -> list[tuple[str, Column]]:
@@ -154,8 +149,8 @@ def _first_of_many(survey: Survey, select: Select, table: Table) -> list[tuple[s
         if name:
             pairs.columns["name"] = f"min({name})"
             select.aliases["categories"] = "first_category"
-            select.join_summary("categories", pairs, {"item_id": (link.target, link.column)})
-            return [("first_category.name", label or (onward or link).target)]
+            alias = select.join_summary("categories", pairs, {"item_id": (link.target, link.column)})
+            return [(f"{alias}.name", label or (onward or link).target)]
     return []
 
 

@@ -5,6 +5,7 @@ import polars as pl
 from analytics.db import values
 from analytics.discovery.infer import prices, refunds
 from analytics.discovery.infer.pricing import Pricing
+from analytics.discovery.query import Condition
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column
 
@@ -107,11 +108,11 @@ def _adds_up(pricing: Pricing, readings: dict[str, str], header: Column | None) 
         return None
     keys = samples.filled(lines.column).unique(maintain_order=True)
     keys = values.whole_if_possible(keys).gather_every(len(keys) // CHECKED_ORDERS + 1)
-    sums = ", ".join(readings.values())
-    rows = pricing.survey.db.execute(
-        f"select max({pricing.value(select, header)}), {sums} from {select.tables} "
-        f"where {select.ref(lines.column)} in {pricing.survey.sql.listed(keys)} group by {select.ref(lines.column)}"
-    )
+    order = select.ref(lines.column)
+    sums = {f"reading_{place}": reading for place, reading in enumerate(readings.values())}
+    orders = select.selecting({"header": f"max({pricing.value(select, header)})", **sums}, group_by=[order])
+    orders.conditions = [Condition(f"{order} in {pricing.survey.sql.listed(keys)}", "")]
+    rows = pricing.survey.db.execute(orders.text())
     # Orders on which all readings agree say nothing.
     telling = [[float(each) for each in row] for row in rows if None not in row and max(row[1:]) - min(row[1:]) > 0.02]
     hits = {name: sum(abs(row[place] - row[0]) < 0.02 for row in telling) for place, name in enumerate(readings, 1)}

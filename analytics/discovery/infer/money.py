@@ -1,5 +1,6 @@
 """Where the money is: on the lines, the order, its payments or the price list."""
 
+from analytics.discovery.findings import OrderTotal
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import refunds, states
 from analytics.discovery.infer.line_amounts import less_order_discount, less_returns, line_amount
@@ -27,7 +28,7 @@ def _found(pricing: Pricing) -> str | None:
     if not whole_orders and (own := line_amount(pricing, repeats)):
         if activity.lines and (header := samples.measure(orders, *v.SUBTOTAL) or total):
             key = pricing.select.ref(activity.lines.target)
-            pricing.survey.found.order_total = (key, pricing.value(pricing.select, header), str(header))
+            pricing.survey.found.order_total = OrderTotal(key, pricing.value(pricing.select, header), str(header))
         return less_returns(pricing, less_order_discount(pricing, own))
     if total := total or vague:
         pricing.say(str(total), f"the order's own total{pricing.unit_note(total)}")

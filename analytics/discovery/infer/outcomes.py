@@ -27,8 +27,8 @@ def drop_undone(survey: Survey, select: Select, orders: Table) -> None:
                 key = survey.sql.comparable(record.ref(link.column), link.column, link.target)
                 record.where(f"{key} is not null", "")
                 test = f"{'min' if every else 'max'}(case when {survey.sql.among(state, undone)} then 1 else 0 end) = 1"
-                listing = record.text({"id": key}).replace("\n", "\n    ") + f"\n    group by {key} having {test}"
+                listing = record.selecting({"id": key}, group_by=[key], having=test)
                 ours = survey.sql.comparable(select.ref(link.target), link.target, link.column)
                 why = f"whose {column} is {'only ever' if every else 'ever'} {' or '.join(undone)}"
-                select.where(f"{ours} not in ({listing})", why)
+                select.where(f"{ours} not in", why, subquery=listing)
                 survey.guess("events", f"Rows of {orders} {why} are left out", "they have no state of their own")

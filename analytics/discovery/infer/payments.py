@@ -3,7 +3,7 @@
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import refunds, states
 from analytics.discovery.infer.pricing import Pricing
-from analytics.discovery.query import Select
+from analytics.discovery.query import Join, Select, Source
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column
 from analytics.discovery.schema.joins import Link
@@ -45,9 +45,7 @@ def _add_loose_payments(
     pricing: Pricing, payments: Select, value: str, payer: Column, keys: dict[str, tuple[Column, Column]]
 ) -> None:
     survey, orders = pricing.survey, pricing.activity.table
-    loose = Select(survey.sql, payments.source, dict(payments.aliases), list(payments.joins))
-    loose.conditions = list(payments.conditions)
-    loose.columns = {"user_id": loose.ref(payer), "amount": value}
+    loose = payments.selecting({"user_id": payments.ref(payer), "amount": value})
     if when := activities.occurred(survey, payer.table):
         loose.columns["occurred_at"] = loose.ref(when)
     if keys:
@@ -56,7 +54,7 @@ def _add_loose_payments(
             loose.columns["order_id"] = loose.ref(paid_for)
         same = " and ".join(loose.equal(theirs, ours) for ours, theirs in keys.values())
         # SQLite builds an index for a join, but for NOT EXISTS it would scan the orders once per payment.
-        loose.joins.append(f"left join {survey.sql.table(orders)} {loose.alias(orders)} on {same}")
+        loose.joins.append(Join("left join", Source(orders, loose.alias(orders)), same, payer.table))
         loose.where(f"{loose.ref(order)} is null", "")
     survey.found.further_events.append(loose)
     survey.guess("events", f"A payment that matches no row of {orders} is an event of its own")

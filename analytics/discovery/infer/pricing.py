@@ -103,8 +103,8 @@ class Pricing:
         lines = Select.of(self.survey.sql, of_line.table, self.select.alias(of_line.table))
         if self.activity.lines:
             lines.conditions = [each for each in self.select.conditions if each.table is of_line.table]
-            looked_up = f" = {self.select.alias(of_line.table)}."
-            lines.joins = [each for each in self.select.joins if looked_up in each and lines.conditions]
+            lookups = [each for each in self.select.joins if each.hangs_from is of_line.table and not each.is_summary]
+            lines.joins = lookups if lines.conditions else []
         lines.columns = columns
         return self.select.join_summary(name, lines, {"order_id": (order, of_line)})
 
@@ -126,8 +126,7 @@ class Pricing:
         assert ours and theirs
         alias = self.per_order("line counts", {"line_count": "count(*)"}, ours, theirs)
         if lines:  # An order without lines still has its money.
-            inner = f"join {self.survey.sql.table(theirs.table)} "
-            self.select.joins = [f"left {each}" if each.startswith(inner) else each for each in self.select.joins]
+            self.select.keep_unmatched(theirs.table)
             self.survey.found.lineless_orders = None
         self.survey.guess("events", "An order's money is shared equally among its lines", "they have none of their own")
         return f"{self.survey.sql.decimal(value)} / coalesce({alias}.line_count, 1)"

@@ -31,7 +31,7 @@ def users_query(survey: Survey, people: People) -> Select:
         sources |= _describe_from_relatives(survey, select, people.table)
         _leave_out_non_customers(survey, select, people)
     else:
-        select.where(is_somebody(survey, select, people), "with no user (guests)")
+        select.where(is_somebody(survey, select.ref(people.key), people), "with no user (guests)")
     if sources:
         survey.guess("users", f"Profile from {listed([str(each) for each in sources.values()])}", "names and values")
     if people.own_table:
@@ -39,9 +39,9 @@ def users_query(survey: Survey, people: People) -> Select:
     return select
 
 
-def is_somebody(survey: Survey, select: Select, people: People) -> str:
+def is_somebody(survey: Survey, ref: str, people: People) -> str:
     """Where users have no table, any stand-in for a missing id would become one giant customer."""
-    ref, seen = select.ref(people.key), survey.samples.of(people.key)
+    seen = survey.samples.of(people.key)
     if people.key.kind in ("uuid", "binary"):
         return f"{ref} is not null"
     spelled = values.text(seen)
@@ -156,7 +156,7 @@ def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> 
             holders.where(f"{holder} is not null and {survey.sql.among(holders.ref(role), staff)}", "")
             ours = survey.sql.comparable(select.ref(link.target), link.target, link.column)
             reasons.append(f"a staff role in {role.table}")
-            select.where(f"{ours} not in ({holders.text({'id': holder})})", f"with {reasons[-1]}")
+            select.where(f"{ours} not in", f"with {reasons[-1]}", subquery=holders.selecting({"id": holder}))
     if people.activities and (shared := _shared_accounts(survey, people)):
         reasons.append("the name of a shared guest account")
         select.where(f"{select.ref(people.key)} not in {survey.sql.listed(shared)}", "as shared guest accounts")

@@ -1,12 +1,11 @@
 """Money that went back or never came: refunds, and the rows of a log or ledger that are no sales."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import states
 from analytics.discovery.infer.activity import Activity
-from analytics.discovery.query import Select
+from analytics.discovery.query import Join, Select, Source
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
@@ -24,7 +23,7 @@ def by_event_type(survey: Survey, select: Select, table: Table, amount: str) -> 
     if column is None:
         return amount
     ref = select.ref(column)
-    kinds = states.values_of(survey, select.source, ref)
+    kinds = states.values_of(survey, Select(survey.sql, select.source), ref)
     refunds = _fitting(v.REFUNDING, kinds)
     buying = [kind for kind in _fitting(v.BUYING, kinds) if kind not in refunds]
     browsing = any(names.matches(".*(view|click|cart|search|visit).*", str(kind).lower()) for kind in kinds)
@@ -48,7 +47,8 @@ def add_refunds(survey: Survey, sales: Select, activity: Activity, payments: Sel
     if survey.found.refunded:
         return
     holders = [activity.detail] * bool(activity.lines)
-    holders += [each for each in list(payments.aliases)[:1] if isinstance(each, Table)] if payments else []
+    if payments and isinstance(payments.source.rows, Table):
+        holders.append(payments.source.rows)
     unclear = None
     for table, path in _sources(survey, activity):
         refunds = Select.of(survey.sql, table)
@@ -63,8 +63,8 @@ def add_refunds(survey: Survey, sales: Select, activity: Activity, payments: Sel
             continue
         for link in path:
             if payments and link.target.table in payments.aliases and payments.conditions:
-                counted = payments.text({"id": payments.ref(link.target)}).replace("\n", " ")
-                refunds.where(f"{refunds.ref(link.column)} in ({counted})", "")
+                counted = payments.selecting({"id": payments.ref(link.target)})
+                refunds.where(f"{refunds.ref(link.column)} in", "", subquery=counted)
         why = "; ".join(str(link) for link in path if link.reason)
         survey.guess("events", f"{amount} is subtracted, for the sales that count", why)
         _add(survey, sales, refunds, path, amount, in_cents, activities.occurred(survey, activity.table))
@@ -141,11 +141,11 @@ def _add(
     when = next(filter(survey.samples.holds_times, amount.table.named(f"refund(ed)?{v.WHEN}")), None)
     if not when and amount.table is not last.target.table:
         when = activities.occurred(survey, amount.table)
-    counted = replace(sales, joins=[each for each in sales.joins if not each.startswith("left join (")])
-    listing = counted.text({"sale_id": sales.ref(last.target)} | kept, rechecked=False)
+    counted = sales.without_rechecked().selecting({"sale_id": sales.ref(last.target), **kept}, distinct=True)
+    counted.joins = [join for join in sales.joins if not join.is_summary]
     alias = refunds.alias("sales")
     on = refunds.equal(last.column, last.target, f"{alias}.sale_id")
-    refunds.join_query(listing.replace("select", "select distinct", 1), alias, on, "join")
+    refunds.joins.append(Join("join", Source(counted, alias), on, last.column.table))
     refunds.columns = {name: f"{alias}.{name}" for name in kept}
     if when and "occurred_at" in kept and (survey.sql.backend == "sqlite" or (dated and dated.kind == when.kind)):
         refunds.columns["occurred_at"] = f"coalesce({refunds.ref(when)}, {alias}.occurred_at)"

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from analytics.db.database import Database
 from analytics.discovery.findings import Tally
 from analytics.discovery.query import Select
 from analytics.discovery.schema import names
@@ -43,10 +44,14 @@ def _joined(states: Iterable[Any]) -> str:
     return ", ".join(dict.fromkeys(map(spelled, states)))
 
 
-def values_of(survey: Survey, source: str, expression: str) -> list[Any]:
+def values_of(survey: Survey, rows: Select, expression: str) -> list[Any]:
     """Every value, not a sample: the one order in another currency is the one that matters."""
-    rows = survey.db.execute(f"select distinct {expression} from {source} limit {MOST_VALUES}")
-    return sorted((value for (value,) in rows), key=spelled)
+    listing = rows.selecting({"seen": expression}, distinct=True, limit=MOST_VALUES)
+    return sorted((value for (value,) in survey.db.execute(listing.text())), key=spelled)
+
+
+def counts_of(db: Database, rows: Select, expression: str) -> dict[Any, int]:
+    return dict(db.execute(rows.selecting({"seen": expression, "row_count": "count(*)"}, group_by=[expression]).text()))
 
 
 def _verdicts(states: list[Any], of_payments: bool) -> dict[Any, bool | None]:
@@ -67,7 +72,7 @@ def count_states(
     survey: Survey,
     select: Select,
     subject: str,
-    source: str,
+    source: Select,
     expression: str,
     known: Mapping[str, bool] | None = None,
     of_payments: bool = False,
@@ -105,16 +110,16 @@ def count_states(
     return states
 
 
-def labelled(survey: Survey, select: Select, column: Column, *labels: str) -> tuple[str, str]:
-    """A FROM clause and an expression for the column's values, in words if a lookup table has them."""
+def labelled(survey: Survey, select: Select, column: Column, *labels: str) -> tuple[Select, str]:
+    """All the table's rows and an expression for the column's values, in words if a lookup table has them."""
     alone = Select.of(survey.sql, column.table, select.alias(column.table))
     link = survey.links.of(column)
     label = link and survey.samples.label(link.target.table, *labels)
     if link and label and survey.samples.numbers(column) is not None and survey.samples.is_unique(link.target):
         select.join(column, link.target)
-        alone.joins.append(select.join_clause(column, link.target))
-        return alone.tables, select.ref(label)
-    return alone.tables, select.ref(column)
+        alone.joins.append(select.join_to(column, link.target))
+        return alone, select.ref(label)
+    return alone, select.ref(column)
 
 
 def state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
@@ -219,8 +224,8 @@ def keep_one_currency(survey: Survey, select: Select, table: Table) -> bool:
 
 def choose_currency(survey: Survey, select: Select, subject: str, expression: str) -> None:
     """Restrict the query to one currency even if there is only one, so that a later one is not added to it."""
-    listing = select.text({"currency": expression})
-    seen = values_of(survey, f"({listing}) q", "q.currency")
+    in_any_currency = select.selecting({})
+    seen = values_of(survey, in_any_currency, expression)
     spellings: dict[str, list[Any]] = {}
     for value in seen:
         spellings.setdefault(spelled(value).strip().upper(), []).append(value)
@@ -234,14 +239,14 @@ def choose_currency(survey: Survey, select: Select, subject: str, expression: st
         if code not in spellings and survey.choices.currency and not survey.found.currency:
             raise AnalyticsError(f"--currency: no sale has {subject} '{chosen}'. {suggest(code, named)}")
     elif len(named) > 1:
-        counts = dict(survey.db.execute(f"select q.currency, count(*) from ({listing}) q group by q.currency"))
+        counts = counts_of(survey.db, in_any_currency, expression)
         code = max(named, key=lambda each: sum(counts.get(value, 0) for value in spellings[each]))
         why = "it is the commonest, and currencies are never summed"
         question = f"{subject} holds several currencies ({', '.join(named)}), which cannot be summed. Which one counts?"
         survey.ask("currency", question, f"only {code}", shlex.quote(code))
     counted = seen if named == [code] else spellings.get(code, [])
     if len(named) > 1:
-        survey.found.tallies.append(Tally(subject, f"({listing}) q", "q.currency", counted))
+        survey.found.tallies.append(Tally(subject, in_any_currency, expression, counted))
     select.where(survey.sql.among(expression, counted), f"in a currency other than {code}")
     if not survey.found.currency:
         survey.guess("events", f"Only sales in {code} count", why)
