@@ -127,7 +127,7 @@ def owner_link(survey: Survey, table: Table, people: Table) -> Link | None:
         return survey.samples.has_values(link.column), *(names.matches(kind, thing) for kind in kinds)
 
     links = [link for link in survey.links.between(table, people) if not link.column.called(v.BYSTANDER)]
-    if table.named(*v.PERSON_COLUMN[:2]):  # Beside a customer, whoever created the row is staff.
+    if table.named(*v.CUSTOMER_ID):  # Beside a customer, whoever created the row is staff.
         links = [link for link in links if not link.column.called(".*creat.*")]
     return max(links, key=rank, default=None)
 
@@ -196,7 +196,7 @@ def item_link(survey: Survey, activity: Activity) -> Link | None:
         target = link.target.table
         if link.column is activity.owner or target in (activity.table, activity.detail):
             return 0
-        if link.column.called(v.ITEM_NAME[1]):  # A copy of the name goes stale, and two items can share it.
+        if link.column.called(v.PLAIN_NAME):  # A copy of the name goes stale, and two items can share it.
             return 1
         if target.called(f".*({v.PRODUCT})") and not target.called(".*(order|line|cart|invoice)item"):
             return 4

@@ -185,7 +185,7 @@ def _order(survey: Survey, activity: Activity) -> Column | None:
         return activity.lines.target
     table = activity.table
     key = survey.links.key(table)
-    named = table.named(*(v.ORDER_COLUMN[:2] if activity.is_sale else v.ORDER_COLUMN))
+    named = table.named(*(v.SALE_ID if activity.is_sale else v.ORDER_COLUMN))
     shared = [each for each in named if survey.samples.has_values(each) and each is not activity.owner]
     shared = [
         each for each in shared if not survey.samples.looks_unique(each) and not _spans_users(survey, activity, each)

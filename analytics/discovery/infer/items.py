@@ -25,11 +25,11 @@ def add_items(survey: Survey, events: Select, activity: Activity, link: Link | N
     select = survey.found.selects["items"] = Select.of(survey.sql, key.table)
     select.columns["id"] = select.ref(key)
     select.grouped = not survey.samples.is_unique(key)
-    if name := survey.samples.label(key.table, *v.ITEM_NAME[:2]):
+    if name := survey.samples.label(key.table, v.PRODUCT_NAME, v.PLAIN_NAME):
         select.columns["name"] = select.ref(name)
     elif translated := _translated_name(survey, select, key.table):
         select.columns["name"] = translated
-    elif name := survey.samples.label(key.table, *v.ITEM_NAME[2:], ".*name", "sku|model"):
+    elif name := survey.samples.label(key.table, v.DESCRIPTION, ".*name", "sku|model"):
         select.columns["name"] = select.ref(name)
     _add_categories(survey, select, key)
     if not select.grouped:
@@ -57,9 +57,9 @@ def _step_up(survey: Survey, link: Link, events: Select) -> Link | None:
 
 def _from_events(survey: Survey, events: Select, activity: Activity) -> str | None:
     table, samples = activity.detail, survey.samples
-    named = table.named(*v.ITEM_COLUMN, *(v.ITEM_NAME[1:] if activity.lines else ()))
+    named = table.named(*v.ITEM_COLUMN, *((v.PLAIN_NAME, v.DESCRIPTION) if activity.lines else ()))
     if table.named(*v.QUANTITY):
-        named += table.named(v.ITEM_NAME[2], *v.CATEGORY_COLUMN)
+        named += table.named(v.DESCRIPTION, *v.CATEGORY_COLUMN)
     row = survey.links.key(table)
     own = (activity.owner, row if row and samples.looks_unique(row) else None)
     key = next((each for each in named if each not in own and samples.has_values(each)), None)
@@ -70,7 +70,7 @@ def _from_events(survey: Survey, events: Select, activity: Activity) -> str | No
     select.grouped = True
     select.columns["id"] = select.ref(key)
     select.where(f"{select.ref(key)} is not null", "")
-    naming = v.ITEM_NAME if activity.is_sale else v.ITEM_NAME[:1]
+    naming = v.ITEM_NAME if activity.is_sale else (v.PRODUCT_NAME,)
     roles = {"name": naming, "category": v.CATEGORY_COLUMN, "subcategory": v.SUBCATEGORY_COLUMN}
     labels = {role: label for role, patterns in roles.items() if (label := samples.label(table, *patterns))}
     for role, label in labels.items():
@@ -96,7 +96,7 @@ def _keep_usual_name(survey: Survey, select: Select, key: Column, labels: dict[s
 
 def _translated_name(survey: Survey, select: Select, table: Table) -> str | None:
     for link in survey.links.children(table, ".*(translation|lang|description|i18n|locale)"):
-        if label := survey.samples.label(link.column.table, *v.ITEM_NAME[:2]):
+        if label := survey.samples.label(link.column.table, v.PRODUCT_NAME, v.PLAIN_NAME):
             translations = Select.of(survey.sql, label.table)
             translations.columns["name"] = f"min({translations.ref(label)})"
             return f"{select.join_summary(f'{table} names', translations, {'id': (link.target, link.column)})}.name"

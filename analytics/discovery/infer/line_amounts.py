@@ -1,5 +1,7 @@
 """What a line came to: its price and quantity, less discounts and returns."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from analytics.db import values
@@ -10,12 +12,20 @@ from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column
 
 CHECKED_ORDERS = 200
+
+
+class Discount(NamedTuple):
+    formula: str
+    meaning: str
+    is_money: bool = False
+
+
 DISCOUNTS = {
-    "amount": ("{gross} - {discount}", "an amount off the line"),
-    "per-unit": ("{gross} - {discount} * {quantity}", "an amount off each unit"),
-    "percent": ("{gross} * (1 - {discount} / 100.0)", "a percentage"),
-    "fraction": ("{gross} * (1 - {discount})", "a fraction"),
-    "none": ("{gross}", "already taken off"),
+    "amount": Discount("{gross} - {discount}", "an amount off the line", is_money=True),
+    "per-unit": Discount("{gross} - {discount} * {quantity}", "an amount off each unit", is_money=True),
+    "percent": Discount("{gross} * (1 - {discount} / 100.0)", "a percentage"),
+    "fraction": Discount("{gross} * (1 - {discount})", "a fraction"),
+    "none": Discount("{gross}", "already taken off"),
 }
 
 
@@ -51,13 +61,14 @@ def line_amount(pricing: Pricing, repeats: bool) -> str | None:
     off = f"coalesce({pricing.survey.number(pricing.select, discount)}, 0)"
     in_cents = discount.called(f".*(?<!per){v.MINOR}") or pricing.in_cents(base)
     readings = {
-        kind: formula.format(gross=gross, quantity=quantity, discount=off + " / 100.0" * (money and in_cents))
-        for kind, (formula, _) in DISCOUNTS.items()
-        for money in [kind in ("amount", "per-unit")]
+        kind: each.formula.format(
+            gross=gross, quantity=quantity, discount=off + " / 100.0" * (each.is_money and in_cents)
+        )
+        for kind, each in DISCOUNTS.items()
     }
     kind = _discount_kind(pricing, discount, readings)
     pricing.say(
-        what if kind == "none" else f"{what}, less {discount.name}", f"{why}; the discount is {DISCOUNTS[kind][1]}"
+        what if kind == "none" else f"{what}, less {discount.name}", f"{why}; the discount is {DISCOUNTS[kind].meaning}"
     )
     return readings[kind]
 
@@ -97,7 +108,7 @@ def _discount_kind(pricing: Pricing, discount: Column, readings: dict[str, str])
 
 
 def _borne_out(pricing: Pricing, readings: dict[str, str]) -> str | None:
-    header = pricing.survey.samples.measure(pricing.activity.table, *v.SUBTOTAL, *v.ORDER_TOTAL)
+    header = pricing.survey.samples.measure(pricing.activity.table, v.SUBTOTAL, *v.ORDER_TOTAL)
     return _adds_up(pricing, {name: f"sum({reading})" for name, reading in readings.items()}, header)
 
 

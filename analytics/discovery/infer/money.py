@@ -23,10 +23,10 @@ def _found(pricing: Pricing) -> str | None:
         pricing.keep_one_currency()
     total = samples.measure(orders, *v.ORDER_TOTAL)
     repeats = not activity.lines and pricing.order is not None and not samples.looks_unique(pricing.order)
-    priced = samples.measure(orders, *v.PRICE) or (total and total.called(v.SUBTOTAL[0]))
+    priced = samples.measure(orders, *v.PRICE) or (total and total.called(v.SUBTOTAL))
     whole_orders = total and not (activity.lines or repeats or priced)
     if not whole_orders and (own := line_amount(pricing, repeats)):
-        if activity.lines and (header := samples.measure(orders, *v.SUBTOTAL) or total):
+        if activity.lines and (header := samples.measure(orders, v.SUBTOTAL) or total):
             key = pricing.select.ref(activity.lines.target)
             pricing.survey.found.order_total = OrderTotal(key, pricing.value(pricing.select, header), str(header))
         return less_returns(pricing, less_order_discount(pricing, own))
@@ -48,7 +48,7 @@ def _from_list_price(pricing: Pricing) -> str | None:
         if link.target.table.called(f".*({v.PRODUCT})")
     )
     for link in (pricing.item, *above):
-        price = samples.measure(link.target.table, *v.PRICE[:3], v.LIST_PRICE)
+        price = samples.measure(link.target.table, *v.SELLING_PRICE, v.LIST_PRICE)
         usable = price and (pricing.quantity or not price.called(v.RATE))
         if price and usable and samples.is_unique(link.target) and samples.is_unique(pricing.item.target):
             break

@@ -18,7 +18,7 @@ def drop_undone(survey: Survey, select: Select, orders: Table) -> None:
     for tables, undoing, every in RECORDS:
         for link in survey.links.children(orders, tables)[:1]:
             record = Select.of(survey.sql, link.column.table)
-            column = states.state_column(survey, link.column.table, *v.STATE, *v.PAYMENT_STATE, "(to|new)stat(e|us)")
+            column = states.state_column(survey, link.column.table, *v.STATE, v.PAYMENT_STATE, "(to|new)stat(e|us)")
             if column is None:
                 continue
             source, state = states.labelled(survey, record, column, "name|label|.*status.*|code")

@@ -31,7 +31,7 @@ class People:
     @property
     def identity(self) -> Column:
         """Some shops make a customer row for every order, and keep the person's lasting id beside it."""
-        lasting = self.table.named(v.PERSON_COLUMN[0]) if self.own_table else []
+        lasting = self.table.named(v.LASTING_CUSTOMER_ID) if self.own_table else []
         return lasting[0] if lasting else self.key
 
     @property

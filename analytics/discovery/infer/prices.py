@@ -29,7 +29,7 @@ def price_and_total(
         if unit and (gaps.abs() < 0.011).sum() > 0.9 * len(gaps):
             return unit, total
         total = measure(detail, *(f"(?!(item|sale|purchase)price)({each})" for each in v.LINE_TOTAL))
-    if activity.lines and not total and (not price or price.called(v.PRICE[-1])):
+    if activity.lines and not total and (not price or price.called(v.COST_OR_RATE)):
         price = measure(detail, v.ANY_PRICE, v.LIST_PRICE, v.REDUCED_PRICE) or price
         total = None if price else measure(detail, v.ANY_TOTAL)
     return price, total

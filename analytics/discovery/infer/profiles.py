@@ -62,11 +62,11 @@ def _describe(survey: Survey, select: Select, table: Table, own_table: bool = Tr
     if "first_name" not in have and "full_name" not in have:
         found["first_name"] = samples.label(table, *v.FIRST_NAME)
         if not found["first_name"]:
-            found["full_name"] = _full_name(survey, table, v.FULL_NAME if own_table else v.FULL_NAME[:1])
+            found["full_name"] = _full_name(survey, table, v.FULL_NAME if own_table else (v.PERSONS_NAME,))
     found["gender"] = samples.label(table, *v.GENDER)
     found["ip"] = samples.first(table, *v.IP) or next(iter(table.named(*v.IP)), None)
     found["country"] = samples.label(table, *v.COUNTRY)
-    dates = table.named(*(v.SIGNED_UP if own_table else v.SIGNED_UP[:1]))
+    dates = table.named(*v.SIGNED_UP) if own_table else table.named(v.JOINED)
     found["signed_up_at"] = next(filter(samples.holds_times, dates), None)
     if own_table and "first_name" in found and not (found["first_name"] or found["full_name"]):
         found["first_name"] = next(iter(table.named(*v.FIRST_NAME)), None)
@@ -138,7 +138,7 @@ def _country(survey: Survey, select: Select, table: Table, path: list[tuple[Colu
 def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> None:
     table, samples = people.table, survey.samples
     reasons = survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.NOT_A_CUSTOMER}")
-    for pattern, unwanted in ((v.ROLE[0], v.STAFF_ROLE), ("(account|user)?(status|state)", "deleted|removed|erased")):
+    for pattern, unwanted in ((v.ROLE, v.STAFF_ROLE), ("(account|user)?(status|state)", "deleted|removed|erased")):
         for column in table.named(pattern):
             if column.kind == "text" and not survey.links.of(column):
                 seen = samples.filled(column).unique() if samples.whole(table) else samples.distinct(column, 50)

@@ -12,7 +12,7 @@ from analytics.discovery.schema.samples import SAMPLE_ROWS
 from analytics.discovery.survey import Survey
 
 HOLDER = "(event)?(property|prop|payload|metadata|meta|data|param|parameter|attribute|detail|context)(json)?"
-WANTED = "|".join((*v.ITEM_COLUMN[:3], *v.PRICE[:3], *v.LINE_TOTAL, v.QUANTITY[0], v.CURRENCY[0]))
+WANTED = "|".join((*v.ITEM_ID, *v.SELLING_PRICE, *v.LINE_TOTAL, v.PLAIN_QUANTITY, v.CURRENCY_CODE))
 EXTRACT = {
     "sqlite": "case when json_valid({column}) then json_extract({column}, '$.{key}') end",
     "postgresql": "nullif({column}::text, '')::jsonb ->> '{key}'",

@@ -103,7 +103,7 @@ def _refunded(survey: Survey, refunds: Select, table: Table) -> Column | None:
         if not kind or not kinds:
             return None
         refunds.where(survey.sql.among(refunds.ref(kind), sorted(kinds)), "")
-    return survey.samples.measure(table, *v.ORDER_TOTAL[:-1], f"credit{v.UNIT}|{v.MINOR}")
+    return survey.samples.measure(table, *v.SURE_TOTAL, f"credit{v.UNIT}|{v.MINOR}")
 
 
 def _leaves_out_refunded(survey: Survey, table: Table) -> bool:

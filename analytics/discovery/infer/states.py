@@ -137,7 +137,7 @@ def state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
 
 def _credit_states(survey: Survey, state: Column) -> dict[str, bool]:
     """A refund that is a negative row of its own must count, or the sale that it undoes would stand."""
-    money = survey.samples.measure(state.table, *v.QUANTITY[:3], *v.ORDER_TOTAL, *v.LINE_TOTAL)
+    money = survey.samples.measure(state.table, *v.SURE_QUANTITY, *v.ORDER_TOTAL, *v.LINE_TOTAL)
     figures = survey.samples.numbers(money) if money else None
     if figures is None:
         return {}
@@ -149,12 +149,12 @@ def _credit_states(survey: Survey, state: Column) -> dict[str, bool]:
 def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
     """Leave out carts and cancellations. Gives the states that the orders can be in."""
     states: list[Any] = []
-    main = state_column(survey, orders, *v.STATE, *v.PAYMENT_STATE)
+    main = state_column(survey, orders, *v.STATE, v.PAYMENT_STATE)
     if main and main.called("invoice.+") and orders.called(".*order"):  # How far it is billed says less.
-        main = state_column(survey, orders, "(order)?status", v.STATE[1]) or main
+        main = state_column(survey, orders, "(order)?status", v.WORKFLOW_STATE) or main
     if main:
         source, expression = labelled(survey, select, main, "name|label|title|.*status.*|state|code|description")
-        of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE[0])
+        of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE)
         credits = _credit_states(survey, main)
         if orders.called(v.LENDING):  # What was lent is meant to come back.
             credits |= {each: True for each in survey.samples.filled(main).unique() if str(each).lower() == "returned"}
@@ -167,7 +167,7 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
             if survey.samples.has_values(flag):
                 select.where(survey.flag_tests(select, flag)[0], f"without {flag} set")
                 survey.guess("events", f"Rows of {orders} without {flag.name} set are left out", "they are no sales")
-    if (payment := state_column(survey, orders, *v.PAYMENT_STATE)) and payment is not main:
+    if (payment := state_column(survey, orders, v.PAYMENT_STATE)) and payment is not main:
         drop_unsold(survey, select, payment, of_payments=False, spare="unpaid|notpaid|.*pending.*|awaiting.*")
     if flags := survey.leave_out_flagged(select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {orders} with {' or '.join(flags)} set are left out", "they are no sales")
@@ -178,7 +178,7 @@ def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments
     """Leave out the deleted, cancelled and failed among lines or payments."""
     if flags := survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out", "they do not count")
-    column = state_column(survey, table, *v.STATE, *v.PAYMENT_STATE)
+    column = state_column(survey, table, *v.STATE, v.PAYMENT_STATE)
     if column and of_payments and "states" not in survey.used_choices:
         source, expression = labelled(survey, select, column, "name|label|.*status.*|code")
         count_states(survey, select, str(column), source, expression, _credit_states(survey, column), of_payments)
@@ -196,7 +196,7 @@ def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
             return False
         select.where(survey.sql.among(expression, paid), "")
         survey.found.tallies.append(Tally(str(column), source, expression, paid))
-    survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF.replace('|refunded', '')}")
+    survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.NEVER_HAPPENED}")
     return True
 
 

@@ -18,26 +18,28 @@ MEMBER = (
 )
 LOOSE_PERSON = "account|person|profile|contact|partner|party"
 PERSON = f"{CUSTOMER}|{USER}|{MEMBER}"
-STAFF = (
-    r".*(staff|employee|admin|actor|agent|salesrep|salesperson|salesman|manager|operator|seller|vendor"
-    r"|supplier|driver|courier|teacher|instructor|doctor|artist|director|cashier|clerk|shipper|author$).*"
+_WORKER = (
+    "staff|employee|admin|agent|salesrep|salesperson|salesman|manager|operator|seller|vendor"
+    "|supplier|driver|courier|teacher|instructor|doctor|artist|director|cashier|clerk|shipper"
 )
-#: Links to the users that name someone other than the one whose activity it is.
-BYSTANDER = (
-    rf"{STAFF.replace('|author$', '').replace('|actor', '')}"
-    r"|.*(approv|cancel|updat|modif|delet|assign|process|handl|refer|invit|verif|target|recipient).*"
-)
+STAFF = f".*({_WORKER}|actor|author$).*"
+#: Links to the users that name someone other than the one whose activity it is, as an actor or author is not.
+BYSTANDER = f".*({_WORKER}|approv|cancel|updat|modif|delet|assign|process|handl|refer|invit|verif|target|recipient).*"
 OWNER = f"{PERSON}|{LOOSE_PERSON}|owner|author|actor|payer|(placed|ordered|bought|purchased)by|u"
+#: One person's id, in a shop that makes a customer row for every order.
+LASTING_CUSTOMER_ID = f"({CUSTOMER})unique{ID}"
+CUSTOMER_ID = (LASTING_CUSTOMER_ID, f"({CUSTOMER}){ID}|id({CUSTOMER})")
 PERSON_COLUMN = (
-    f"({CUSTOMER})unique{ID}",
-    f"({CUSTOMER}){ID}|id({CUSTOMER})",
+    *CUSTOMER_ID,
     f"({USER}|{MEMBER}){ID}|id({USER}|{MEMBER})|uid",
     f"{PERSON}|(account|person|profile|distinct){ID}",
     f"({PERSON})?email(address)?",
     f"({PERSON})(name|hash)|(anonymous|userpseudo|fullvisitor|device|cookie)id",
 )
 FIRST_NAME = ("firstname|givenname|forename|fname|first|prenom|vorname", "(contact|billing|.*user|customer)firstname")
-FULL_NAME = (f"fullname|realname|contactname|({CUSTOMER}|{MEMBER})(full)?name", "name|nombre|nome", "displayname")
+#: A person's even in a table of other things, where a plain name is not.
+PERSONS_NAME = f"fullname|realname|contactname|({CUSTOMER}|{MEMBER})(full)?name"
+FULL_NAME = (PERSONS_NAME, "name|nombre|nome", "displayname")
 GENDER = (f"({PERSON})?(gender|sex)",)
 IP = (
     "(current|last)(signin|login|seen|known)?ip(addr|address)?",
@@ -45,10 +47,8 @@ IP = (
     ".*(signup|registration|register|registered|login|signin|created|creation)ip(addr|address)?",
 )
 COUNTRY = (f"({PERSON})?country(code|iso|iso2|name|region|regioncode)?", "(billing|address|home)country(code)?|nation")
-SIGNED_UP = (
-    f"(date)?(signedup|signup|joined|join|registered|registration|register|enrolled){WHEN}|(member|customer)since",
-    f"(date|account)?(created|create|creation|inserted|added|add){WHEN}",
-)
+JOINED = f"(date)?(signedup|signup|joined|join|registered|registration|register|enrolled){WHEN}|(member|customer)since"
+SIGNED_UP = (JOINED, f"(date|account)?(created|create|creation|inserted|added|add){WHEN}")
 EMAIL = (".*email(address)?",)
 PLACE = ".*(address|city|country|countryregion|nation|province|state|region|location)"
 #: These match the last word of a name.
@@ -68,17 +68,17 @@ NOT_A_CUSTOMER = (
     "(is)?(staff|admin|administrator|superuser|superadmin|employee|bot|robot|system|internal"
     "|test(user|account|customer)?)"
 )
-ROLE = ("(u|user|account)?(role|type)(name|as)?|kind",)
+ROLE = "(u|user|account)?(role|type)(name|as)?|kind"
 STAFF_ROLE = (
     "(role)?(super|site|sys)?(adm|admin|administrator|staff|employee|moderator|support|bot|system|superuser"
     "|manager|cashier|driver|courier|instructor|teacher|test|internal)(user)?"
 )
 GUEST = r"(guest|anonymous|anon|walkin|cash)(customer|user|checkout|sale|account)?"
 GUEST_IDS = ("", "0", "0.0", "-1", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "na")
-CALLED_OFF = (
-    f"(is|date)?(cancell?ed|cancel|cancell?ation|voided|void|test|draft|refunded){WHEN}"
-    "|is(cart|basket|quote|sandbox)|testmode"
+NEVER_HAPPENED = (
+    f"(is|date)?(cancell?ed|cancel|cancell?ation|voided|void|test|draft){WHEN}|is(cart|basket|quote|sandbox)|testmode"
 )
+CALLED_OFF = f"{NEVER_HAPPENED}|(is|date)?refunded{WHEN}"
 WENT_THROUGH = "(is)?(paid|completed?|ordered|placed|valid|checkedout|success|successful)"
 COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tmp|temp|backup|bak|archive|copy)\d*"
 
@@ -115,11 +115,11 @@ BILLS = r".*(invoice|bill)"
 REFUNDS = r".*(refund|return|creditmemo|creditnote)"
 #: What a payment or a bill can be for, other than an order.
 PAID_FOR = r".*(subscription|membership|enroll?ment|registration|appointment|ticket)"
-ORDER_COLUMN = (
+SALE_ID = (
     f"(sale)?(order|invoice|receipt|bill){ID}|id(order|invoice)|order|invoice",
     f"(transaction|txn|basket|purchase|sale|booking){ID}",
-    f"(user)?(session|visit){ID}|usersession",
 )
+ORDER_COLUMN = (*SALE_ID, f"(user)?(session|visit){ID}|usersession")
 OCCURRED = (
     f"(date)?(order|ordered|orderpurchase|purchase|purchased|placed|invoice|sale|sold|transaction|txn|booking"
     f"|booked|rental|rented|occurred|event|issued){WHEN}",
@@ -131,13 +131,14 @@ NOT_WHEN_IT_HAPPENED = r".*(updat|modif|delet|expir|birth|due|requir|cancel|retu
 TIME_LIKE = r".*(edat|edon|date|time|timestamp|ts|dt)|date.*"
 POSITION = ("addtocartorder|position|(order|invoice)?line(no|num|number)|sequence|seq|step",)
 SEQUENCE = ("ordernumber|ordersequence|sequence|seq|step|position",)
+WORKFLOW_STATE = "(order|current|aasm|workflow)?state|estado|statut"
 STATE = (
     "(order|invoice|booking|sale|transaction)?status(code|name)?",
-    "(order|current|aasm|workflow)?state|estado|statut",
+    WORKFLOW_STATE,
     "(current|latest|last|workflow)(order)?status|(order)?stage",
 )
 DELIVERY_STATE = "(delivery|shipping|shipment|fulfill?ment)(status|state)"
-PAYMENT_STATE = ("(payment|financial)(status|state)",)
+PAYMENT_STATE = "(payment|financial)(status|state)"
 EVENT_TYPE = ("(event|action|activity|interaction|behaviou?r|transaction|txn)(type|name)?|type|kind",)
 BUYING = r".*(purchase|purchased|buy|bought|transaction|sale|paid|payment|ordercompleted|orderplaced)|order"
 REFUNDING = r".*(refund|return|chargeback|creditnote)(ed)?"
@@ -151,22 +152,28 @@ NOT_SPENDING = (
 # Money
 MINOR = "(in)?(cent|minor|minorunit|pence|penny|paise)"
 UNIT = f"({MINOR}|usd|eur|gbp|amount|value)?"
-QUANTITY = (
-    "(quantity|qty)(ordered|sold|purchased)?|(order|ordered|product|item|sale)(quantity|qty)",
+PLAIN_QUANTITY = "(quantity|qty)(ordered|sold|purchased)?|(order|ordered|product|item|sale)(quantity|qty)"
+SURE_QUANTITY = (
+    PLAIN_QUANTITY,
     "unit(sold)?|count|cantidad|quantite|quantidade|menge|playcount|play|numitem",
     "(num|numberof|noof)(ticket|seat)|(ticket|seat)(count|quantity|qty|booked)",
+)
+QUANTITY = (
+    *SURE_QUANTITY,
     "(num|number|numberof|noof|total)(item|unit|piece|copy)|(item|unit|product)count|qnty|qte|piece|pc",
     "(?!.*(return|refund|cancel|ship|deliver|pick|fulfil|stock|avail|hand|remain|min|max|per|discount|free|id$))"
     "(.*(quantity|qty)|(quantity|qty)(?!.*(price|unit|type)).*)",
 )
 #: A price for a stretch of time, which says nothing without the length of it.
 RATE = f"((night|hour)(ly)?|day|daily)(rate|price){UNIT}|(price|rate)per(night|day|hour){UNIT}"
-PRICE = (
+#: May be what the shop paid, and not the customer.
+COST_OR_RATE = f"unitcost{UNIT}|rate"
+SELLING_PRICE = (
     f"(net|sale|selling|sold|paid|purchase|final)(unit)?price{UNIT}|(unit)?price(net|paid|excltax|at.*){UNIT}",
     f"(unit|item|ticket|seat)price{UNIT}|price(each|unit|per(unit|item|ticket|seat)){UNIT}|unit(amount|value){UNIT}|{RATE}",
     f"(product)?price{UNIT}|(precio|preco|prix)(unitario|unitaire)?|(einzel)?preis",
-    f"unitcost{UNIT}|rate",
 )
+PRICE = (*SELLING_PRICE, COST_OR_RATE)
 #: For a line with no better name for what was paid.
 ANY_PRICE = "(?!.*(cost|total|tax|vat|discount|shipping|list|compare|type|id$)).*price.*|soldfor"
 LIST_PRICE = f"(list|retail|base|regular)price{UNIT}"
@@ -177,13 +184,16 @@ LINE_TOTAL = (
     f"(total|sale|purchase|transaction)(price|amount|sale|value|cost|spent){UNIT}|(total|amount|revenue|sale){UNIT}",
     f"(amount|value)sold{UNIT}",
 )
-ORDER_TOTAL = (
+SURE_TOTAL = (
     f"(final|payable)(amount|total){UNIT}|(amount|total)(payable|afterdiscount){UNIT}",
     f"(order|invoice|grand)?total(price|amount|paid|due|cost|value|sum|spent)?{UNIT}|amounttotal{UNIT}",
     f"(order|invoice|payment|transaction|purchase|sale|net|paid|final|booking)?(amount|revenue){UNIT}"
     f"|(order|payment|transaction|purchase)value{UNIT}|amountpaid{UNIT}",
     f"(gross|donation|contribution|charged?|bill|billed|billing|cart|checkout|fare)(amount|total){UNIT}"
     f"|amount(charged|billed|gross|received|captured|due){UNIT}",
+)
+ORDER_TOTAL = (
+    *SURE_TOTAL,
     f"(subtotal|fare|fee|cost|sale|spend|spent|dollar|importe|montant|betrag|valor){UNIT}|{MINOR}",
 )
 _SUM = "total|amount|sum|value|price|revenue"
@@ -191,7 +201,7 @@ _WHOSE = "order|line|item|row|product|invoice|sale|purchase|booking"
 _WHICH = "final|net|gross|grand|paid|bill|(incl?|excl?|ex|with|without|before|after)(tax|vat)"
 #: Any name made only of such words, for a sale that has no better one. In a log, a value need not be money.
 ANY_TOTAL = f"({_SUM}|{_WHOSE}|{_WHICH})*({_SUM}|total(charge|payment))({_WHICH})*{UNIT}"
-SUBTOTAL = (f"(subtotal|itemtotal|totalproduct|netamount|amountuntaxed){UNIT}",)
+SUBTOTAL = f"(subtotal|itemtotal|totalproduct|netamount|amountuntaxed){UNIT}"
 DISCOUNT = (
     f"(line|item|unit|unitprice|total|coupon|promo|promotion|voucher)?discount(percent|percentage|pct|rate|total|perunit)?{UNIT}",
     f"discount(applied|given){UNIT}|applieddiscount{UNIT}|(percent|percentage|pct|amount)off{UNIT}",
@@ -202,7 +212,8 @@ RETURNED = "(returned|return|refunded)(quantity|qty)|(quantity|qty)(returned|ref
 CHARGE = "(shipping|freight|postage|delivery)(fee|cost|charge)?|(sale)?tax|vat|tip"
 SHIPPING = (f"(total)?(shipping|freight|delivery|shipment)(fee|cost|total|charge|price)?{UNIT}",)
 TAX = (f"(line|item|total)?(tax|vat)(total)?{UNIT}",)
-CURRENCY = ("(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy", "currencyid|idcurrency")
+CURRENCY_CODE = "(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy"
+CURRENCY = (CURRENCY_CODE, "currencyid|idcurrency")
 #: Currencies in which few things cost hundreds of whole units.
 DEAR_CURRENCIES = {"USD", "EUR", "GBP", "CAD", "AUD", "CHF", "NZD"}
 NO_MINOR_UNIT = {"JPY", "KRW", "VND", "CLP", "ISK", "PYG", "UGX", "XAF", "XOF"}
@@ -219,14 +230,16 @@ NOT_AN_ITEM = (
     r"|organi[sz]ation|company|team|territory|carrier|promotion|discount|tax|rate|date|time|language|visit"
     r"|order|invoice|payment|shipment|campaign|browser|branch|office|workspace)"
 )
-ITEM_COLUMN = (
+ITEM_ID = (
     f"({PRODUCT}){ID}|id({PRODUCT})|stockcode",
     "(product|item)?sku(id|code)?|asin|isbn|upc|ean|barcode",
     f"({CONTENT}){ID}",
-    f"({PRODUCT})(name|title|description|purchased)?",
-    "(page)?(url|path)|page|artist(name)?",
 )
-ITEM_NAME = (f"({PRODUCT})(name|title)", "name|title|nombre|nome|nom|label", "(item|product)?(description|desc)")
+ITEM_COLUMN = (*ITEM_ID, f"({PRODUCT})(name|title|description|purchased)?", "(page)?(url|path)|page|artist(name)?")
+PRODUCT_NAME = f"({PRODUCT})(name|title)"
+PLAIN_NAME = "name|title|nombre|nome|nom|label"
+DESCRIPTION = "(item|product)?(description|desc)"
+ITEM_NAME = (PRODUCT_NAME, PLAIN_NAME, DESCRIPTION)
 CATEGORY = r".*(category|genre|department|aisle|productline|producttype|productgroup|taxon|collection|family|categoria)"
 CATEGORY_COLUMN = (
     "(product|item|main|primary)?(category|genre|department)(name|code|title)?|categoria",
