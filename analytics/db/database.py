@@ -4,12 +4,15 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import polars as pl
 import sqlalchemy as sa
 
 from analytics.db import urls
+from analytics.db.dialect import Dialect
+from analytics.db.schema_rows import SchemaRows
 from analytics.errors import AnalyticsError
 
 #: What to do next, by what the driver's message says.
@@ -41,6 +44,7 @@ class Database(ABC):
 
     #: SQL types by kind. `key` is text that is part of a primary key.
     types: ClassVar[dict[str, str]]
+    dialect_class: ClassVar[type[Dialect]]
     driver_error: ClassVar[type[Exception]]
     placeholder: ClassVar[str] = "%s"
     begin_snapshot: ClassVar[str]
@@ -87,6 +91,14 @@ class Database(ABC):
     @abstractmethod
     def exclusive(self, name: str) -> AbstractContextManager[None]:
         """Keep other userlore runs out, by a lock that ends with this process. Refuses if it is held."""
+
+    @abstractmethod
+    def schema_rows(self) -> SchemaRows:
+        """Every table and view that we may read, except partitions, in a few queries however many there are."""
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        return self.dialect_class(self.quote, self.literal, self.connection.dialect.identifier_preparer.reserved_words)
 
     def busy(self) -> AnalyticsError:
         return AnalyticsError(f"Another userlore run is writing to {self.label}. Try again when it has finished.")

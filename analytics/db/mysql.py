@@ -14,6 +14,8 @@ from pymysql.constants import FIELD_TYPE, FLAG
 
 from analytics.db import csv_rows
 from analytics.db.database import Database
+from analytics.db.mysql_dialect import MySQLDialect
+from analytics.db.schema_rows import SchemaRows
 from analytics.errors import AnalyticsError
 
 KINDS = {
@@ -35,6 +37,19 @@ CSV_FIELDS = {
 }
 STATEMENT_BYTES = 1_000_000
 
+VIEWS = "select table_name from information_schema.views where table_schema = database()"
+COLUMNS = """
+    select table_name, column_name, column_type from information_schema.columns
+    where table_schema = database() order by table_name, ordinal_position"""
+UNIQUE_KEYS = """
+    select '', table_name, min(column_name), index_name = 'PRIMARY' from information_schema.statistics
+    where table_schema = database() and non_unique = 0 group by table_name, index_name having count(*) = 1"""
+FOREIGN_KEYS = """
+    select '', table_name, min(column_name), '', min(referenced_table_name), min(referenced_column_name)
+    from information_schema.key_column_usage
+    where table_schema = database() and referenced_table_schema = database()
+    group by table_name, constraint_name having count(*) = 1"""
+
 
 class MySQL(Database):
     types: ClassVar = {
@@ -47,6 +62,7 @@ class MySQL(Database):
         "blob": "longblob",
         "time": "datetime",
     }
+    dialect_class = MySQLDialect
     driver_error = pymysql.Error
     begin_snapshot = "start transaction with consistent snapshot, read only"
 
@@ -114,6 +130,11 @@ class MySQL(Database):
 
     def table_options(self, key_kinds: Sequence[str]) -> str:
         return "engine = InnoDB default charset = utf8mb4"
+
+    def schema_rows(self) -> SchemaRows:
+        views = {name for (name,) in self.execute(VIEWS)}
+        columns = [("", name, True, name in views, *rest) for name, *rest in self.execute(COLUMNS)]
+        return SchemaRows(columns, self.execute(UNIQUE_KEYS), self.execute(FOREIGN_KEYS))
 
     def resume_transaction(self) -> None:
         self.execute(self.begin_writing)

@@ -13,6 +13,8 @@ import sqlalchemy as sa
 
 from analytics.db import csv_rows
 from analytics.db.database import Database
+from analytics.db.postgres_dialect import PostgreSQLDialect
+from analytics.db.schema_rows import SchemaRows
 
 KINDS = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),
@@ -28,6 +30,30 @@ KINDS_BY_OID = {psycopg.postgres.types[name].oid: kind for name, kind in KINDS.i
 #: Money would print with its currency sign, and char(n) with its padding.
 CASTS = {"decimal": "::numeric", "padded": "::text"}
 
+OUR_SCHEMAS = r"n.nspname !~ '^(pg_|information_schema$|_timescaledb)'"
+COLUMNS = f"""
+    select n.nspname, c.relname, pg_table_is_visible(c.oid), c.relkind in ('v', 'm'), a.attname,
+           format_type(coalesce(nullif(t.typbasetype, 0), t.oid), null)
+    from pg_class c join pg_namespace n on n.oid = c.relnamespace
+    join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+    join pg_type t on t.oid = a.atttypid
+    where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition and {OUR_SCHEMAS}
+      and has_schema_privilege(n.oid, 'usage') and has_column_privilege(c.oid, a.attnum, 'select')
+      and not exists (select from pg_inherits i where i.inhrelid = c.oid and c.relname ~ '[0-9]')
+    order by 1, 2, a.attnum"""
+UNIQUE_KEYS = f"""
+    select n.nspname, c.relname, a.attname, i.indisprimary
+    from pg_index i join pg_class c on c.oid = i.indrelid join pg_namespace n on n.oid = c.relnamespace
+    join pg_attribute a on a.attrelid = c.oid and a.attnum = i.indkey[0]
+    where i.indisunique and i.indnkeyatts = 1 and i.indpred is null and {OUR_SCHEMAS}"""
+FOREIGN_KEYS = """
+    select n.nspname, c.relname, a.attname, fn.nspname, f.relname, fa.attname
+    from pg_constraint k join pg_class c on c.oid = k.conrelid join pg_namespace n on n.oid = c.relnamespace
+    join pg_class f on f.oid = k.confrelid join pg_namespace fn on fn.oid = f.relnamespace
+    join pg_attribute a on a.attrelid = c.oid and a.attnum = k.conkey[1]
+    join pg_attribute fa on fa.attrelid = f.oid and fa.attnum = k.confkey[1]
+    where k.contype = 'f' and cardinality(k.conkey) = 1 and not f.relispartition"""
+
 
 class PostgreSQL(Database):
     types: ClassVar = {
@@ -41,6 +67,7 @@ class PostgreSQL(Database):
         "blob": "bytea",
         "time": "timestamp",
     }
+    dialect_class = PostgreSQLDialect
     driver_error = psycopg.Error
     begin_snapshot = "begin isolation level repeatable read read only"
     temporary_schema = "pg_temp"
@@ -91,6 +118,9 @@ class PostgreSQL(Database):
 
     def literal(self, value: Any) -> str:
         return psycopg.sql.Literal(value).as_string(self.driver)
+
+    def schema_rows(self) -> SchemaRows:
+        return SchemaRows(self.execute(COLUMNS), self.execute(UNIQUE_KEYS), self.execute(FOREIGN_KEYS))
 
     def relations(self) -> set[str]:
         listing = """select relname from pg_class c join pg_namespace n on n.oid = c.relnamespace

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ import polars as pl
 import sqlalchemy as sa
 
 from analytics.db.database import Database
+from analytics.db.schema_rows import Rows, SchemaRows
+from analytics.db.sqlite_dialect import SQLiteDialect
 from analytics.errors import AnalyticsError
 
 #: JSON cannot hold bytes, so they travel as hexadecimal text behind this character.
@@ -30,6 +33,7 @@ class SQLite(Database):
         "blob": "blob",
         "time": "datetime",
     }
+    dialect_class = SQLiteDialect
     driver_error = sqlite3.Error
     placeholder = "?"
     begin_snapshot = "begin"
@@ -102,6 +106,29 @@ class SQLite(Database):
 
     def relations(self) -> set[str]:
         return {name for (name,) in self.execute("select lower(name) from sqlite_master")}
+
+    def schema_rows(self) -> SchemaRows:
+        columns: Rows = []
+        unique: Rows = []
+        foreign: Rows = []
+        listing = "select name, type from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'"
+        for name, kind in sorted(self.execute(listing)):
+            described: Rows = []
+            with suppress(self.driver_error):  # A view of a dropped table, or a virtual table without its module.
+                described = self.execute("select name, type, pk from pragma_table_xinfo(?) where hidden <> 1", [name])
+            columns += [("", name, True, kind == "view", column, declared) for column, declared, _ in described]
+            primary = [column for column, _, place in described if place]
+            unique += [("", name, column, True) for column in primary if len(primary) == 1]
+            if not described:
+                continue
+            indexes = """select min(c.name) from pragma_index_list(?) i, pragma_index_info(i.name) c
+                         where i."unique" and not i.partial group by i.name having count(*) = 1"""
+            unique += [("", name, column, False) for (column,) in self.execute(indexes, [name])]
+            keys = defaultdict(list)
+            for key, *ends in self.execute('select id, "from", "table", "to" from pragma_foreign_key_list(?)', [name]):
+                keys[key].append(("", name, ends[0], "", *ends[1:]))
+            foreign += [parts[0] for parts in keys.values() if len(parts) == 1]
+        return SchemaRows(columns, unique, foreign)
 
     def wipe_deleted_rows(self) -> None:
         self.execute("pragma secure_delete = on")

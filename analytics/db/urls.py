@@ -96,3 +96,14 @@ def public(url: URL) -> str:
     options = url.difference_update_query(SECRET_OPTIONS).query
     bare = URL.create(url.get_backend_name(), url.username, None, url.host, url.port, url.database, options)
     return bare.render_as_string()
+
+
+def for_config(url: URL, folder: Path) -> str:
+    """A SQLite file in or below the config's folder is named relative to it, so that the two can move."""
+    label = public(url)
+    if url.get_backend_name() != "sqlite":
+        return label
+    path = os.path.relpath(label, folder.resolve()) if Path(label).is_relative_to(folder.resolve()) else label
+    if url.query or ":" in path or "password=" in path:
+        return f"sqlite:{quote(path)}" + ("?mode=ro" if url.query else "")
+    return f"./{path}" if path.startswith(("~", " ")) else path

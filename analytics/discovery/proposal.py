@@ -1,14 +1,12 @@
 """What `init` offers: the queries, the reasons for them and their totals, as a config file."""
 
 import json
-import os
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import tomlkit
 from sqlalchemy import URL
@@ -71,8 +69,8 @@ class Proposal:
             parts.append(_comments([f"OPEN CHOICE: {choice} --force", f"Until then the queries use {choice.assumed}."]))
         settings = {name: dict(section) for name, section in (kept or {}).items()}
         if output:
-            settings.setdefault("output", {})["url"] = _address(output, folder)
-        parts.append(tomlkit.dumps({"database": {"url": _address(self.source, folder)}}))
+            settings.setdefault("output", {})["url"] = urls.for_config(output, folder)
+        parts.append(tomlkit.dumps({"database": {"url": urls.for_config(self.source, folder)}}))
         for relation, sql in self.queries.items():
             reasons = _comments(str(guess) for guess in self.found.guesses if guess.relation == relation)
             parts.append(f"[{relation}]\n{reasons}sql = {_block(sql)}\n")
@@ -101,17 +99,6 @@ def propose(db: Database, prefix: str = "analytics_", choices: Mapping[str, Any]
 def refuse_to_overwrite(file: Path, force: bool) -> None:
     if file.exists() and not force:
         raise AnalyticsError(f"{file} exists already. Pass --force to replace it, or --config to name another file.")
-
-
-def _address(url: URL, folder: Path) -> str:
-    """A SQLite file in or below the config's folder is named relative to it, so that the two can move."""
-    label = urls.public(url)
-    if url.get_backend_name() != "sqlite":
-        return label
-    path = os.path.relpath(label, folder.resolve()) if Path(label).is_relative_to(folder.resolve()) else label
-    if url.query or ":" in path or "password=" in path:
-        return f"sqlite:{quote(path)}" + ("?mode=ro" if url.query else "")
-    return f"./{path}" if path.startswith(("~", " ")) else path
 
 
 def _comments(sentences: Iterable[str]) -> str:

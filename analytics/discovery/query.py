@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from analytics.db.dialect import Dialect
 from analytics.discovery.schema import names
 from analytics.discovery.schema.catalog import Column, Table
-from analytics.discovery.schema.spelling import Dialect
 
 LINE_WIDTH = 100
 JoinKind = Literal["join", "left join"]
@@ -34,7 +34,7 @@ class Source:
     def lines(self, sql: Dialect) -> Lines:
         if isinstance(self.rows, Select):
             return ["(", *_indented(self.rows.lines()), f") {self.alias}"]
-        return [f"{sql.table(self.rows)} {self.alias}" if self.alias else sql.alone(self.rows)]
+        return [self.rows.in_sql(sql, self.alias)]
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,8 @@ class Select:
         return f"{self.alias(column.table)}.{self.sql.name(column.name)}"
 
     def equal(self, one: Column, other: Column, other_ref: str | None = None) -> str:
-        compare = self.sql.comparable
-        return f"{compare(other_ref or self.ref(other), other, one)} = {compare(self.ref(one), one, other)}"
+        theirs = self.sql.comparable(other_ref or self.ref(other), other.type, one.type)
+        return f"{theirs} = {self.sql.comparable(self.ref(one), one.type, other.type)}"
 
     def join_to(self, known: Column, new: Column, kind: JoinKind = "left join") -> Join:
         return Join(kind, Source(new.table, self.alias(new.table)), self.equal(known, new), known.table)

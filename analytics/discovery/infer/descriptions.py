@@ -39,7 +39,14 @@ class QuerySection(Additions):
     alias: str
 
 
+class JsonMember(Section):
+    column: str
+    key: str
+
+
 class EventsSection(QuerySection):
+    #: Further columns of the query, from the table's JSON.
+    from_json: dict[str, JsonMember] = {}
     #: The table's columns for the user and for the order's state.
     owner: str = ""
     state: str = ""

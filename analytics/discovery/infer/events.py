@@ -5,6 +5,7 @@ import re
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import items, money, outcomes, properties, refunds, states
 from analytics.discovery.infer.activity import Activity
+from analytics.discovery.infer.flags import flag_tests, leave_out_flagged
 from analytics.discovery.infer.people import People
 from analytics.discovery.infer.pricing import Pricing
 from analytics.discovery.infer.profiles import is_somebody
@@ -34,7 +35,7 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
     _keep_owner_type(survey, select, people, activity.owner)
 
     seen_states = states.keep_sales(survey, select, table) if activity.is_sale else []
-    if not activity.is_sale and (flags := survey.leave_out_flagged(select, table, v.DELETED)):
+    if not activity.is_sale and (flags := leave_out_flagged(survey, select, table, v.DELETED)):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out")
     if activity.is_sale and not seen_states and (activities.has_money(table) or activities.has_money(detail)):
         outcomes.drop_undone(survey, select, table)
@@ -71,10 +72,10 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
 
 def keep_known_users(survey: Survey, select: Select, people: People, owner: Column) -> None:
     users, compare = survey.found.selects["users"], survey.sql.comparable
-    known = users.selecting({"id": compare(users.ref(people.identity), people.identity, owner)})
+    known = users.selecting({"id": compare(users.ref(people.identity), people.identity.type, owner.type)})
     if all(each.table in (None, people.table) for each in users.conditions):
         known.joins, known.written_joins = [], []
-    member = compare(select.columns["user_id"], owner, people.identity)
+    member = compare(select.columns["user_id"], owner.type, people.identity.type)
     select.where(f"{member} in", "of guests and of users who are not in [users]", rechecked=True, subquery=known)
 
 
@@ -158,10 +159,10 @@ def _when(survey: Survey, select: Select, activity: Activity, seen_states: list[
         return _from_calendar(survey, select, activity)
     completed = next(filter(survey.samples.holds_times, activity.table.named(*v.COMPLETED)), None)
     if completed and activity.is_sale and not seen_states:
-        select.where(survey.flag_tests(select, completed)[0], f"with no {completed}")
+        select.where(flag_tests(survey, select, completed).is_set, f"with no {completed}")
         survey.guess("events", f"Rows with no {completed.name} are left out", "they look like carts")
     has_carts = any(names.matches(".*(cart|basket)", str(state).lower()) for state in seen_states)
-    if completed and completed is not when and has_carts and completed.declared == when.declared:
+    if completed and completed is not when and has_carts and completed.type == when.type:
         survey.guess("events", f"Time is {completed}, else {when.name}", "an order starts as a cart")
         return f"coalesce({select.ref(completed)}, {select.ref(when)})"
     survey.guess("events", f"Time is {when}", "its name and values")

@@ -1,6 +1,7 @@
 """The items query: from a variant or a stock copy up to the product, and on to its category."""
 
 from analytics.discovery.infer.activity import Activity
+from analytics.discovery.infer.flags import flag_tests, is_flag_or_date
 from analytics.discovery.query import Select, Source
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
@@ -155,12 +156,12 @@ def _first_of_many(survey: Survey, select: Select, table: Table) -> list[tuple[s
 
 
 def _add_availability(survey: Survey, select: Select, table: Table) -> None:
-    withdrawn = list(filter(survey.is_flag_or_date, table.named(v.WITHDRAWN)))
+    withdrawn = [each for each in table.named(v.WITHDRAWN) if is_flag_or_date(survey, each)]
     on_offer = [
-        each for each in table.named(v.ON_OFFER) if survey.is_flag_or_date(each) and survey.samples.has_values(each)
+        each for each in table.named(v.ON_OFFER) if is_flag_or_date(survey, each) and survey.samples.has_values(each)
     ]
-    tests = [survey.flag_tests(select, each)[1] for each in withdrawn]
-    tests += [survey.flag_tests(select, each)[0] for each in on_offer]
+    tests = [flag_tests(survey, select, each).is_unset for each in withdrawn]
+    tests += [flag_tests(survey, select, each).is_set for each in on_offer]
     if state := survey.samples.label(table, "status|state"):
         seen = survey.samples.distinct(state, 50)
         if gone := sorted(each for each in seen if names.matches(v.WITHDRAWN_STATE, names.squashed(str(each)))):

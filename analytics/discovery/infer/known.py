@@ -40,7 +40,7 @@ class Application:
     def _filled(self, fragment: str) -> str | None:
         if any(name not in self.tables for name in re.findall(r"\{(\w+)\}", fragment)):
             return None
-        return re.sub(r"\{(\w+)\}", lambda name: self.survey.sql.table(self.tables[name[1]]), fragment.strip())
+        return re.sub(r"\{(\w+)\}", lambda name: self.tables[name[1]].in_sql(self.survey.sql), fragment.strip())
 
     def _names_empty_table(self, fragment: str) -> bool:
         named = (self.tables.get(name) for name in re.findall(r"\{(\w+)\}", fragment))
@@ -64,7 +64,7 @@ class Application:
     def add_events_and_items(self) -> None:
         events, items = self.description.events, self.description.items
         if events and events.table in self.tables:
-            self._count_sales(self._add_query("events", events), events)
+            self._complete_events(self._add_query("events", events), events)
         if items and items.table in self.tables:
             self._add_query("items", items)
 
@@ -88,8 +88,11 @@ class Application:
         self._extend(select, relation, part)
         return select
 
-    def _count_sales(self, select: Select, part: EventsSection) -> None:
+    def _complete_events(self, select: Select, part: EventsSection) -> None:
         survey, table = self.survey, self.tables[part.table]
+        for name, member in part.from_json.items():
+            if holder := table.column(member.column):
+                select.columns[name] = survey.sql.json_member(select.ref(holder), member.key)
         if state := table.column(part.state):
             known = dict.fromkeys(part.sales, True) | dict.fromkeys(part.not_sales, False)
             orders = Select(survey.sql, select.source)

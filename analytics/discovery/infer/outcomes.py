@@ -24,11 +24,11 @@ def drop_undone(survey: Survey, select: Select, orders: Table) -> None:
             source, state = states.labelled(survey, record, column, "name|label|.*status.*|code")
             seen = states.values_of(survey, source, state)
             if undone := [each for each in seen if names.matches(undoing, names.squashed(str(each)))]:
-                key = survey.sql.comparable(record.ref(link.column), link.column, link.target)
+                key = survey.sql.comparable(record.ref(link.column), link.column.type, link.target.type)
                 record.where(f"{key} is not null", "")
                 test = f"{'min' if every else 'max'}(case when {survey.sql.among(state, undone)} then 1 else 0 end) = 1"
                 listing = record.selecting({"id": key}, group_by=[key], having=test)
-                ours = survey.sql.comparable(select.ref(link.target), link.target, link.column)
+                ours = survey.sql.comparable(select.ref(link.target), link.target.type, link.column.type)
                 why = f"whose {column} is {'only ever' if every else 'ever'} {' or '.join(undone)}"
                 select.where(f"{ours} not in", why, subquery=listing)
                 survey.guess("events", f"Rows of {orders} {why} are left out", "they have no state of their own")

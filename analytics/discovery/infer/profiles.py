@@ -7,6 +7,7 @@ import polars as pl
 
 from analytics.dataset import PROFILE_COLUMNS
 from analytics.db import values
+from analytics.discovery.infer.flags import leave_out_flagged
 from analytics.discovery.infer.people import People
 from analytics.discovery.query import Select
 from analytics.discovery.schema import names
@@ -50,8 +51,7 @@ def is_somebody(survey: Survey, ref: str, people: People) -> str:
     sold = people.activities and people.activities[0].is_sale
     counts_from_zero = not sold and "1" in counts and 0 < zero <= 2 * max(counts.values())
     if people.key.kind != "text" and seen.dtype != pl.String:
-        blank = f" and {ref} <> ''" if survey.sql.backend == "sqlite" else ""
-        return f"{ref} not in {'(-1)' if counts_from_zero else '(0, -1)'}{blank}"
+        return survey.sql.number_outside(ref, [-1] if counts_from_zero else [0, -1])
     stand_ins = [each for each in v.GUEST_IDS if not (counts_from_zero and each == "0")]
     return f"lower(trim({ref})) not in {survey.sql.listed(stand_ins)}"
 
@@ -72,7 +72,7 @@ def _describe(survey: Survey, select: Select, table: Table, own_table: bool = Tr
         found["first_name"] = next(iter(table.named(*v.FIRST_NAME)), None)
     new = {name: column for name, column in found.items() if column and name not in have}
     have |= {name: select.ref(column) for name, column in new.items()}
-    addresses = [select.ref(each) for each in table.named(*v.IP) if "ip" in new and each.declared == new["ip"].declared]
+    addresses = [select.ref(each) for each in table.named(*v.IP) if "ip" in new and each.type == new["ip"].type]
     if len(addresses) > 1:
         have["ip"] = f"coalesce({', '.join(addresses)})"
     return new
@@ -103,7 +103,7 @@ def _describe_from_relatives(survey: Survey, select: Select, table: Table) -> di
             if fitting and named and samples.is_unique(theirs):
                 select.join(ours, theirs)
                 sources |= _describe(survey, select, other)
-                if flags := survey.leave_out_flagged(select, other, f"{v.DELETED}|{v.NOT_A_CUSTOMER}"):
+                if flags := leave_out_flagged(survey, select, other, f"{v.DELETED}|{v.NOT_A_CUSTOMER}"):
                     survey.guess("users", f"Users whose {other} has {' or '.join(flags)} set are left out")
                 break
     if "country" not in select.columns and (country := _country(survey, select, table, [])):
@@ -137,7 +137,7 @@ def _country(survey: Survey, select: Select, table: Table, path: list[tuple[Colu
 
 def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> None:
     table, samples = people.table, survey.samples
-    reasons = survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.NOT_A_CUSTOMER}")
+    reasons = leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.NOT_A_CUSTOMER}")
     for pattern, unwanted in ((v.ROLE, v.STAFF_ROLE), ("(account|user)?(status|state)", "deleted|removed|erased")):
         for column in table.named(pattern):
             if column.kind == "text" and not survey.links.of(column):
@@ -152,9 +152,9 @@ def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> 
     for link in survey.links.children(table, f".*({v.PERSON})(has)?role|role({v.PERSON})"):
         for role, staff in _staff_roles(survey, link.column.table) if not link.column.called(".*by.*") else []:
             holders = Select.of(survey.sql, role.table)
-            holder = survey.sql.comparable(holders.ref(link.column), link.column, link.target)
+            holder = survey.sql.comparable(holders.ref(link.column), link.column.type, link.target.type)
             holders.where(f"{holder} is not null and {survey.sql.among(holders.ref(role), staff)}", "")
-            ours = survey.sql.comparable(select.ref(link.target), link.target, link.column)
+            ours = survey.sql.comparable(select.ref(link.target), link.target.type, link.column.type)
             reasons.append(f"a staff role in {role.table}")
             select.where(f"{ours} not in", f"with {reasons[-1]}", subquery=holders.selecting({"id": holder}))
     if people.activities and (shared := _shared_accounts(survey, people)):
@@ -197,8 +197,11 @@ def _add_features(survey: Survey, select: Select, people: People, used: set[Colu
             left_out[kind].append(column.name)
             continue
         try:
-            as_text = column.kind == "text" or column.declared == "money"
-            select.columns[column.name] = survey.number(select, column) if as_text else select.ref(column)
+            select.columns[column.name] = (
+                survey.number(select, column)
+                if column.kind == "text"
+                else survey.sql.arithmetical(select.ref(column), column.type)
+            )
             features.append(column.name)
         except AnalyticsError:
             left_out["not all numbers"].append(column.name)

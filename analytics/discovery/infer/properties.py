@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 
+from analytics.db.schema_rows import ColumnType
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
@@ -13,11 +14,6 @@ from analytics.discovery.survey import Survey
 
 HOLDER = "(event)?(property|prop|payload|metadata|meta|data|param|parameter|attribute|detail|context)(json)?"
 WANTED = "|".join((*v.ITEM_ID, *v.SELLING_PRICE, *v.LINE_TOTAL, v.PLAIN_QUANTITY, v.CURRENCY_CODE))
-EXTRACT = {
-    "sqlite": "case when json_valid({column}) then json_extract({column}, '$.{key}') end",
-    "postgresql": "nullif({column}::text, '')::jsonb ->> '{key}'",
-    "mysql": "json_value({column}, '$.{key}')",
-}
 
 
 def unpack(survey: Survey, table: Table) -> None:
@@ -30,8 +26,8 @@ def unpack(survey: Survey, table: Table) -> None:
             squashed = names.squashed(key)
             if re.fullmatch(r"\w+", key, re.ASCII) and names.matches(WANTED, squashed) and squashed not in taken:
                 taken.add(squashed)
-                expression = EXTRACT[survey.sql.backend].format(column=column, key=key)
-                table.columns.append(Column(table, key, "text", expression=expression))
+                expression = survey.sql.json_member_if_any(column, key)
+                table.columns.append(Column(table, key, ColumnType("text"), expression=expression))
                 survey.guess("events", f"{key} is read from the JSON in {holder}")
     survey.samples.forget(table)
 
@@ -40,7 +36,7 @@ def _keys(survey: Survey, holder: Column) -> list[str]:
     """The top-level keys that hold single values in the sampled rows."""
     column = survey.sql.name(holder.name)
     rows = survey.db.execute(
-        f"select {survey.sql.text(column)} from {survey.sql.alone(holder.table)} "
+        f"select {survey.sql.text(column)} from {holder.table.in_sql(survey.sql)} "
         f"where {column} is not null limit {SAMPLE_ROWS}"
     )
     keys: set[str] = set()

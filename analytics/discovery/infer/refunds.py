@@ -147,7 +147,7 @@ def _add(
     on = refunds.equal(last.column, last.target, f"{alias}.sale_id")
     refunds.joins.append(Join("join", Source(counted, alias), on, last.column.table))
     refunds.columns = {name: f"{alias}.{name}" for name in kept}
-    if when and "occurred_at" in kept and (survey.sql.backend == "sqlite" or (dated and dated.kind == when.kind)):
+    if when and "occurred_at" in kept and survey.sql.can_coalesce(when.type, dated.type if dated else None):
         refunds.columns["occurred_at"] = f"coalesce({refunds.ref(when)}, {alias}.occurred_at)"
     number = survey.number(refunds, amount)
     named = amount.called(f".*{v.MINOR}") and survey.found.currency not in v.NO_MINOR_UNIT

@@ -6,6 +6,7 @@ from typing import Any
 
 from analytics.db.database import Database
 from analytics.discovery.findings import Tally
+from analytics.discovery.infer.flags import flag_tests, is_flag_or_date, leave_out_flagged
 from analytics.discovery.query import Select
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
@@ -163,20 +164,20 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
         if delivery := state_column(survey, orders, v.DELIVERY_STATE):
             drop_unsold(survey, select, delivery, of_payments=False)
         paid_on = orders.named("paid(at|on|date)|datepaid") if orders.called(".*order") else []
-        for flag in filter(survey.is_flag_or_date, orders.named(v.WENT_THROUGH) or paid_on):
-            if survey.samples.has_values(flag):
-                select.where(survey.flag_tests(select, flag)[0], f"without {flag} set")
+        for flag in orders.named(v.WENT_THROUGH) or paid_on:
+            if is_flag_or_date(survey, flag) and survey.samples.has_values(flag):
+                select.where(flag_tests(survey, select, flag).is_set, f"without {flag} set")
                 survey.guess("events", f"Rows of {orders} without {flag.name} set are left out", "they are no sales")
     if (payment := state_column(survey, orders, v.PAYMENT_STATE)) and payment is not main:
         drop_unsold(survey, select, payment, of_payments=False, spare="unpaid|notpaid|.*pending.*|awaiting.*")
-    if flags := survey.leave_out_flagged(select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):
+    if flags := leave_out_flagged(survey, select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {orders} with {' or '.join(flags)} set are left out", "they are no sales")
     return states
 
 
 def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments: bool = False) -> None:
     """Leave out the deleted, cancelled and failed among lines or payments."""
-    if flags := survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
+    if flags := leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out", "they do not count")
     column = state_column(survey, table, *v.STATE, v.PAYMENT_STATE)
     if column and of_payments and "states" not in survey.used_choices:
@@ -196,7 +197,7 @@ def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
             return False
         select.where(survey.sql.among(expression, paid), "")
         survey.found.tallies.append(Tally(str(column), source, expression, paid))
-    survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.NEVER_HAPPENED}")
+    leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.NEVER_HAPPENED}")
     return True
 
 

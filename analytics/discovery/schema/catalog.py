@@ -1,70 +1,20 @@
-"""The tables, columns and declared keys, read in a few queries however many tables there are."""
+"""The tables, columns and declared keys."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from analytics.db.database import Database
+from analytics.db.dialect import Dialect
+from analytics.db.schema_rows import ColumnType
 from analytics.discovery.schema import names, vocabulary
-
-KINDS = (
-    ("other", r"\[\]|json|interval|point|geometry|geography|vector|xml|hstore|range|^time( |$|\()"),
-    ("boolean", r"bool|^tinyint\(1\)|^bit"),
-    ("integer", r"^(unsigned )?(tiny|small|medium|big)? ?int|serial|^year"),
-    ("number", r"^(numeric|number|decimal|real|double|float|money)"),
-    ("time", r"^(date|timestamp)"),
-    ("uuid", r"^uuid"),
-    ("binary", r"blob|bytea|binary"),
-)
-
-OUR_SCHEMAS = r"n.nspname !~ '^(pg_|information_schema$|_timescaledb)'"
-POSTGRES_COLUMNS = f"""
-    select n.nspname, c.relname, pg_table_is_visible(c.oid), c.relkind in ('v', 'm'), a.attname,
-           format_type(coalesce(nullif(t.typbasetype, 0), t.oid), null)
-    from pg_class c join pg_namespace n on n.oid = c.relnamespace
-    join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-    join pg_type t on t.oid = a.atttypid
-    where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition and {OUR_SCHEMAS}
-      and has_schema_privilege(n.oid, 'usage') and has_column_privilege(c.oid, a.attnum, 'select')
-      and not exists (select from pg_inherits i where i.inhrelid = c.oid and c.relname ~ '[0-9]')
-    order by 1, 2, a.attnum"""
-POSTGRES_UNIQUE = f"""
-    select n.nspname, c.relname, a.attname, i.indisprimary
-    from pg_index i join pg_class c on c.oid = i.indrelid join pg_namespace n on n.oid = c.relnamespace
-    join pg_attribute a on a.attrelid = c.oid and a.attnum = i.indkey[0]
-    where i.indisunique and i.indnkeyatts = 1 and i.indpred is null and {OUR_SCHEMAS}"""
-POSTGRES_FOREIGN = """
-    select n.nspname, c.relname, a.attname, fn.nspname, f.relname, fa.attname
-    from pg_constraint k join pg_class c on c.oid = k.conrelid join pg_namespace n on n.oid = c.relnamespace
-    join pg_class f on f.oid = k.confrelid join pg_namespace fn on fn.oid = f.relnamespace
-    join pg_attribute a on a.attrelid = c.oid and a.attnum = k.conkey[1]
-    join pg_attribute fa on fa.attrelid = f.oid and fa.attnum = k.confkey[1]
-    where k.contype = 'f' and cardinality(k.conkey) = 1 and not f.relispartition"""
-MYSQL_VIEWS = "select table_name from information_schema.views where table_schema = database()"
-MYSQL_COLUMNS = """
-    select table_name, column_name, column_type from information_schema.columns
-    where table_schema = database() order by table_name, ordinal_position"""
-MYSQL_UNIQUE = """
-    select '', table_name, min(column_name), index_name = 'PRIMARY' from information_schema.statistics
-    where table_schema = database() and non_unique = 0 group by table_name, index_name having count(*) = 1"""
-MYSQL_FOREIGN = """
-    select '', table_name, min(column_name), '', min(referenced_table_name), min(referenced_column_name)
-    from information_schema.key_column_usage
-    where table_schema = database() and referenced_table_schema = database()
-    group by table_name, constraint_name having count(*) = 1"""
-
-Rows = list[tuple[Any, ...]]
 
 
 @dataclass(eq=False)
 class Column:
     table: "Table" = field(repr=False)
     name: str
-    declared: str
+    type: ColumnType
     unique: bool = False
     references: "Column | None" = field(default=None, repr=False)
     #: How it is worked out from the table's real columns, if it is not one of them.
@@ -73,11 +23,9 @@ class Column:
     def __str__(self) -> str:
         return f"{self.table}.{self.name}"
 
-    @cached_property
+    @property
     def kind(self) -> str:
-        if self.declared.startswith(("enum", "set(")):
-            return "text"
-        return next((kind for kind, pattern in KINDS if re.search(pattern, self.declared)), "text")
+        return self.type.kind
 
     @cached_property
     def key(self) -> str:
@@ -135,14 +83,22 @@ class Table:
         """The columns that fit any pattern, those of the first pattern first."""
         return list(dict.fromkeys(each for pattern in patterns for each in self.columns if each.called(pattern)))
 
+    def in_sql(self, sql: Dialect, alias: str = "") -> str:
+        """The table for a FROM clause, with any columns that are worked out."""
+        name = sql.name(self.name) if self.on_path else f"{sql.name(self.schema)}.{sql.name(self.name)}"
+        if derived := [f"{each.expression} as {sql.name(each.name)}" for each in self.columns if each.expression]:
+            real = ", ".join(sql.name(each.name) for each in self.columns if not each.expression)
+            terms = ",\n         ".join([real, *derived])
+            return f"(\n  select {terms}\n  from {name}\n) {alias or 't'}"
+        return f"{name} {alias}" if alias else name
+
     def has(self, columns: Iterable[str]) -> bool:
         return set(columns) <= {name.lower() for name in (*self.secrets, *(each.name for each in self.columns))}
 
 
 def read_catalog(db: Database, prefix: str) -> list[Table]:
     """Every table and view except ours and the partitions of others."""
-    read = {"sqlite": _sqlite, "postgresql": _postgres, "mysql": _mysql}[db.url.get_backend_name()]
-    columns, unique, foreign = read(db)
+    columns, unique, foreign = db.schema_rows()
     tables: dict[tuple[str, str], Table] = {}
     for schema, name, on_path, is_view, column, declared in columns:
         if not name.lower().lstrip("_").startswith(prefix.lstrip("_") or prefix):
@@ -150,7 +106,7 @@ def read_catalog(db: Database, prefix: str) -> list[Table]:
             if names.matches(vocabulary.SECRET, names.squashed(column)):
                 table.secrets.append(column)
             else:
-                table.columns.append(Column(table, column, declared.lower()))
+                table.columns.append(Column(table, column, ColumnType(declared.lower())))
 
     folded = {(schema, name.lower()): table for (schema, name), table in tables.items()}
 
@@ -169,37 +125,3 @@ def read_catalog(db: Database, prefix: str) -> list[Table]:
         if found := find(*row[:3]):
             found.references = find(*row[3:])
     return [table for table in tables.values() if table.columns]
-
-
-def _postgres(db: Database) -> tuple[Rows, Rows, Rows]:
-    return db.execute(POSTGRES_COLUMNS), db.execute(POSTGRES_UNIQUE), db.execute(POSTGRES_FOREIGN)
-
-
-def _mysql(db: Database) -> tuple[Rows, Rows, Rows]:
-    views = {name for (name,) in db.execute(MYSQL_VIEWS)}
-    columns = [("", name, True, name in views, *rest) for name, *rest in db.execute(MYSQL_COLUMNS)]
-    return columns, db.execute(MYSQL_UNIQUE), db.execute(MYSQL_FOREIGN)
-
-
-def _sqlite(db: Database) -> tuple[Rows, Rows, Rows]:
-    columns: Rows = []
-    unique: Rows = []
-    foreign: Rows = []
-    listing = "select name, type from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'"
-    for name, kind in sorted(db.execute(listing)):
-        described: Rows = []
-        with suppress(db.driver_error):  # A view of a dropped table, or a virtual table without its module.
-            described = db.execute("select name, type, pk from pragma_table_xinfo(?) where hidden <> 1", [name])
-        columns += [("", name, True, kind == "view", column, declared) for column, declared, _ in described]
-        primary = [column for column, _, place in described if place]
-        unique += [("", name, column, True) for column in primary if len(primary) == 1]
-        if not described:
-            continue
-        indexes = """select min(c.name) from pragma_index_list(?) i, pragma_index_info(i.name) c
-                     where i."unique" and not i.partial group by i.name having count(*) = 1"""
-        unique += [("", name, column, False) for (column,) in db.execute(indexes, [name])]
-        keys = defaultdict(list)
-        for key, *ends in db.execute('select id, "from", "table", "to" from pragma_foreign_key_list(?)', [name]):
-            keys[key].append(("", name, ends[0], "", *ends[1:]))
-        foreign += [parts[0] for parts in keys.values() if len(parts) == 1]
-    return columns, unique, foreign

@@ -9,7 +9,6 @@ from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.schema import vocabulary
 from analytics.discovery.schema.catalog import Column, Table
-from analytics.discovery.schema.spelling import Dialect
 from analytics.errors import AnalyticsError
 
 SAMPLE_ROWS = 2000
@@ -19,8 +18,8 @@ MOST_SPELLINGS = 200_000
 
 
 class Samples:
-    def __init__(self, db: Database, sql: Dialect):
-        self.db, self.sql = db, sql
+    def __init__(self, db: Database):
+        self.db, self.sql = db, db.dialect
         self._sizes: dict[Table, int] = {}
         self._frames: dict[Table, pl.DataFrame] = {}
         self._unique: dict[Column, bool] = {}
@@ -29,7 +28,7 @@ class Samples:
     def size(self, table: Table) -> int:
         """The number of rows, counted no further than COUNTED_ROWS."""
         if table not in self._sizes:
-            rows = f"select 1 as one from {self.sql.alone(table)} limit {COUNTED_ROWS}"
+            rows = f"select 1 as one from {table.in_sql(self.sql)} limit {COUNTED_ROWS}"
             with self.db.explained(f"Cannot read the table {table}"):
                 self._sizes[table] = self.db.execute(f"select count(*) from ({rows}) q")[0][0]
         return self._sizes[table]
@@ -51,7 +50,7 @@ class Samples:
         wanted = [each for each in table.columns if _worth_sampling(each)]
         if not wanted:
             return pl.DataFrame()
-        rows = f"select {', '.join(self.sql.name(each.name) for each in wanted)} from {self.sql.alone(table)}"
+        rows = f"select {', '.join(self.sql.name(each.name) for each in wanted)} from {table.in_sql(self.sql)}"
         if table.primary_key and not self.whole(table):
             ordered = f"{rows} order by {self.sql.name(table.primary_key.name)}"
             first, last = (f"{ordered} {way} limit {SAMPLE_ROWS // 2}" for way in ("asc", "desc"))
@@ -114,17 +113,16 @@ class Samples:
     def distinct(self, column: Column, most: int) -> list[Any]:
         """Distinct values from the whole table."""
         name = self.sql.name(column.name)
-        listing = f"select distinct {name} from {self.sql.alone(column.table)} where {name} is not null limit {most}"
+        listing = f"select distinct {name} from {column.table.in_sql(self.sql)} where {name} is not null limit {most}"
         return self.db.read(listing).to_series().to_list()
 
     def spellings(self, column: Column) -> pl.Series:
         """The values of a numeric column that are held as text. One that is missed would be summed as 0."""
-        if column.kind != "text" and self.sql.backend != "sqlite":
+        name = self.sql.name(column.name)
+        if not (is_text := self.sql.holds_text(name, column.type)):
             return pl.Series(dtype=pl.String)
         if column not in self._spellings:
-            name = self.sql.name(column.name)
-            is_text = f"typeof({name}) = 'text'" if self.sql.backend == "sqlite" else f"{name} is not null"
-            listing = f"select distinct {name} from {self.sql.alone(column.table)} where {is_text}"
+            listing = f"select distinct {name} from {column.table.in_sql(self.sql)} where {is_text}"
             found = self.db.execute(f"{listing} limit {MOST_SPELLINGS}")
             self._spellings[column] = pl.Series([text for (text,) in found], dtype=pl.String)
         return self._spellings[column]
@@ -138,7 +136,7 @@ class Samples:
             return column.unique
         if column not in self._unique:
             name = self.sql.name(column.name)
-            repeats = f"select count({name}) - count(distinct {name}) from {self.sql.alone(column.table)}"
+            repeats = f"select count({name}) - count(distinct {name}) from {column.table.in_sql(self.sql)}"
             self._unique[column] = not self.db.execute(repeats)[0][0]
         return self._unique[column]
 
@@ -164,11 +162,11 @@ class Samples:
     def _count_among(self, target: Column, ids: Iterable[Any]) -> int:
         name = self.sql.name(target.name)
         probe = (
-            f"select count(distinct {name}) from {self.sql.alone(target.table)} where {name} in {self.sql.listed(ids)}"
+            f"select count(distinct {name}) from {target.table.in_sql(self.sql)} where {name} in {self.sql.listed(ids)}"
         )
         try:
             return int(self.db.execute(probe)[0][0])
-        except self.db.driver_error:  # PostgreSQL refuses text that cannot be a UUID.
+        except self.db.driver_error:  # A column of UUIDs may refuse text that cannot be one.
             return 0
 
 
