@@ -11,7 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from analytics.db import urls
-from analytics.db.dialect import Dialect
+from analytics.db.dialect import NOT_A_NUMBER, Dialect, Refused
 from analytics.db.schema_rows import SchemaRows
 from analytics.errors import AnalyticsError
 
@@ -99,6 +99,10 @@ class Database(ABC):
     @cached_property
     def dialect(self) -> Dialect:
         return self.dialect_class(self.quote, self.literal, self.connection.dialect.identifier_preparer.reserved_words)
+
+    def refused(self, message: str) -> Refused | None:
+        """The column and the value, if this error is a query's refusal of text that is no number."""
+        return self.dialect.refused(message)
 
     def busy(self) -> AnalyticsError:
         return AnalyticsError(f"Another userlore run is writing to {self.label}. Try again when it has finished.")
@@ -194,6 +198,12 @@ class Database(ABC):
         except (self.driver_error, sa.exc.SQLAlchemyError) as error:
             cause = getattr(error, "orig", None) or error
             message = str(cause.args[-1] if cause.args and cause.args[-1] else "the connection is closed")
+            if NOT_A_NUMBER in message and (refused := self.refused(message)):
+                value = "a value" if refused.value is None else repr(refused.value[:60])
+                raise AnalyticsError(
+                    f"{doing}: {refused.where} holds {value}, which the query cannot read as a number. Correct the "
+                    "value, or fit the query to the column as it is now with: userlore init --force"
+                ) from None
             message = message.strip().splitlines()[0].rstrip(".")
             for secret in (self.url.password, *map(self.url.query.get, urls.SECRET_OPTIONS)):
                 if secret:

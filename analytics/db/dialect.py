@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import polars as pl
@@ -13,6 +13,14 @@ from analytics.db.schema_rows import ColumnType
 #: Reserved somewhere, and absent from SQLAlchemy's lists or short enough to be made as an alias.
 RESERVED = {"returning", "nothing", "window", "offset", "as", "at", "by", "do", "go", "if", "in", "is", "no"}
 RESERVED |= {"of", "on", "or", "to", "add", "all", "and", "any", "end", "not", "set"}
+NOT_A_NUMBER = "Not a number in"
+#: The column and the value, within whatever the database says around them.
+REFUSAL = re.compile(rf"{NOT_A_NUMBER} (?P<where>.+?): (?P<value>.*)", re.DOTALL)
+
+
+class Refused(NamedTuple):
+    where: str
+    value: str | None
 
 
 class FlagTests(NamedTuple):
@@ -91,19 +99,75 @@ class Dialect(ABC):
         """A numeric column in a form that any arithmetic accepts."""
         return expression
 
-    def number(self, expression: str, column: ColumnType, spellings: pl.Series, where: str) -> str:
-        """The column as a number, given the values that it holds as text. Refuses what is no number."""
-        if spellings.is_empty():
-            return self.decimal(expression) if column.kind == "text" else self.arithmetical(expression, column)
-        parsed = values.numbers(spellings.str.strip_suffix("%"), where)
-        written = spellings.filter(parsed.is_not_null())
-        for blank in sorted(spellings.filter(parsed.is_null())):
-            expression = f"nullif({expression}, {self.literal(blank)})"
-        marks = written.str.extract_all(r"[A-Z]{3}|[^\d.eE+-]").explode().drop_nulls().unique()
-        changes = dict.fromkeys(sorted(marks), "") | {"(": "-", "−": "-"}
-        changes = {old: new for old, new in changes.items() if old in marks}
-        if "," in marks and values.has_decimal_comma(written.str.strip_suffix("%")):
-            changes = {".": ""} | changes | {",": "."}
+    def needs_parsing(self, column: ColumnType, spellings: pl.Series) -> bool:
+        """Whether a column that holds these values as text has to be parsed."""
+        return column.kind == "text"
+
+    def guard(self, expression: str, where: str) -> str | None:
+        """A condition that stops the query at text in a column of numbers; None if the database keeps text out."""
+        return None
+
+    @abstractmethod
+    def parsed(self, expression: str, notation: values.Notation, where: str) -> list[str]:
+        """The lines of an expression that gives what `values.numbers` would for this text, or stops the query."""
+
+    @abstractmethod
+    def contains(self, expression: str, pattern: str) -> str:
+        """A test for a pattern, of letters and [classes], anywhere in the text."""
+
+    @abstractmethod
+    def refusal(self, expression: str, where: str) -> str:
+        """An expression that fails with an error in which `refused` finds the column and the value."""
+
+    @abstractmethod
+    def unquoted(self, ending: str) -> str:
+        """The refused value, given the error from the value on."""
+
+    def refused(self, message: str) -> Refused | None:
+        found = REFUSAL.search(message)
+        return Refused(found["where"], self.unquoted(found["value"])) if found else None
+
+    def _complaint(self, where: str) -> str:
+        return self.literal(f"{NOT_A_NUMBER} {where}: ")
+
+    def _replaced(self, expression: str, changes: Mapping[str, str]) -> str:
         for old, new in changes.items():
             expression = f"replace({expression}, {self.literal(old)}, {self.literal(new)})"
-        return self.decimal(expression)
+        return expression
+
+    def _bare(self, expression: str, notation: values.Notation) -> str:
+        minus = {values.MINUS_SIGN: "-"} if notation.has_minus_sign else {}
+        return self._replaced(expression, dict.fromkeys(notation.ignored, "") | minus)
+
+    def _with_decimal_point(self, expression: str, notation: values.Notation) -> str:
+        mark = notation.decimal_mark
+        changes = {values.THOUSANDS_MARK[mark]: ""} if mark else {}
+        return self._replaced(expression, changes | ({",": "."} if mark == "," else {}))
+
+    def _case(self, expression: str, notation: values.Notation, where: str, tests: list[str], number: str) -> list[str]:
+        """`number` if the tests hold, null for a blank, and else a refusal."""
+        first, *others = [*tests, *(f"not {self.contains(expression, each)}" for each in notation.misplaced)]
+        return [
+            f"case when {first}",
+            *(f"      and {test}" for test in others),
+            f"     then {number}",
+            f"     when lower(trim({expression})) not in {self.listed(notation.blanks)}",
+            f"     then {self.refusal(expression, where)} end",
+        ]
+
+
+class RegexDialect(Dialect):
+    """A database that can match the very patterns that `values.numbers` does."""
+
+    regex_operator: ClassVar[str]
+    #: A type that holds any number that a float does.
+    parsed_type: ClassVar[str]
+
+    def contains(self, expression: str, pattern: str) -> str:
+        return f"({expression} {self.regex_operator} {self.literal(pattern)})"
+
+    def parsed(self, expression: str, notation: values.Notation, where: str) -> list[str]:
+        bare = self._bare(expression, notation)
+        digits = self._replaced(self._with_decimal_point(bare, notation), {"(": "-", ")": ""})
+        tests = [self.contains(bare, notation.pattern)]
+        return self._case(expression, notation, where, tests, f"cast({digits} as {self.parsed_type})")

@@ -14,6 +14,7 @@ from pymysql.constants import FIELD_TYPE, FLAG
 
 from analytics.db import csv_rows
 from analytics.db.database import Database
+from analytics.db.dialect import Refused
 from analytics.db.mysql_dialect import MySQLDialect
 from analytics.db.schema_rows import SchemaRows
 from analytics.errors import AnalyticsError
@@ -135,6 +136,15 @@ class MySQL(Database):
         views = {name for (name,) in self.execute(VIEWS)}
         columns = [("", name, True, name in views, *rest) for name, *rest in self.execute(COLUMNS)]
         return SchemaRows(columns, self.execute(UNIQUE_KEYS), self.execute(FOREIGN_KEYS))
+
+    def refused(self, message: str) -> Refused | None:
+        # The error names the column. The value is in a warning, unless the server has cleared those since.
+        with suppress(pymysql.Error):
+            for level, _, warning in self.execute("show warnings"):
+                if level == "Warning" and (refused := self.dialect.refused(warning)):
+                    return refused
+        refused = self.dialect.refused(message)
+        return refused and refused._replace(value=None)
 
     def resume_transaction(self) -> None:
         self.execute(self.begin_writing)

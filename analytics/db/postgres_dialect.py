@@ -2,12 +2,13 @@
 
 import polars as pl
 
-from analytics.db.dialect import Dialect, FlagTests
+from analytics.db.dialect import FlagTests, RegexDialect
 from analytics.db.schema_rows import ColumnType
 
 
-class PostgreSQLDialect(Dialect):
-    decimal_type = "numeric"
+class PostgreSQLDialect(RegexDialect):
+    decimal_type = parsed_type = "numeric"
+    regex_operator = "~"
 
     def comparable(self, expression: str, own: ColumnType, other: ColumnType) -> str:
         if own.kind == other.kind or (own.is_numeric and other.is_numeric):
@@ -34,3 +35,9 @@ class PostgreSQLDialect(Dialect):
 
     def arithmetical(self, expression: str, column: ColumnType) -> str:
         return self.decimal(expression) if column.declared == "money" else expression
+
+    def refusal(self, expression: str, where: str) -> str:
+        return self.decimal(f"{self._complaint(where)} || {expression}")
+
+    def unquoted(self, ending: str) -> str:
+        return ending.rpartition('"')[0]

@@ -1,13 +1,16 @@
 """Values as databases really hold them, turned into one type each or refused with a sample."""
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import polars as pl
 
+from analytics.blanks import BLANKS, is_blank
 from analytics.errors import AnalyticsError
 
 TIME = pl.Datetime("us")
-BLANKS = ["", "null", "none", "nan", "n/a", "na", "nat", "\\n"]
+#: What pandas writes for a missing time. Anywhere else, Nat is a name.
+NOT_A_TIME = "nat"
 NO_TIME = r"(?i)^([+-]?infinity|0000-.*|\d{4}-00-.*|\d{4}-\d\d-00.*|.* BC|\d{5,}-\d\d-\d\d.*)$"
 ISO_TIME = (
     r"(?i)^(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
@@ -16,8 +19,19 @@ ISO_TIME = (
     r"\s*(?:Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?(?::\d\d)?(?: [A-Z]{3,5})?)?$"
 )
 DAY_AND_MONTH = r"^(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4})(?P<clock>(?:[T ,].*)?)$"
-DECIMAL_POINT = r"^[+-]?(([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?|[\d.]+[eE][+-]?\d+)$"
-DECIMAL_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?$"
+#: Numbers without a sign. The database servers match these too, so they keep to what every regex engine knows.
+PLAIN = "[0-9]+[.]?[0-9]*|[.][0-9]+"
+WITH_EXPONENT = f"({PLAIN})[eE][+-]?[0-9]+"
+GROUPED = {
+    ".": f"[1-9][0-9]{{0,2}}(,[0-9]{{3}})+([.][0-9]*)?|{PLAIN}",
+    ",": "([1-9][0-9]{0,2}([.][0-9]{3})+|[0-9]+)(,[0-9]+)?",
+}
+THOUSANDS_MARK = {".": ",", ",": "."}
+DECIMAL_POINT = f"^[+-]?({GROUPED['.']}|{WITH_EXPONENT})$"
+DECIMAL_COMMA = f"^[+-]?({GROUPED[',']})$"
+CURRENCY_SIGN = r"\p{Sc}|\b[A-Z]{3}\b"
+IGNORED = rf"{CURRENCY_SIGN}|[\s']"
+MINUS_SIGN = "−"
 #: Stand-ins for "never" and "unknown" lie outside these.
 FIRST_TIME, LAST_TIME = datetime(1900, 1, 2), datetime(9000, 1, 1)
 UNIX_EPOCH = datetime(1970, 1, 1)
@@ -70,7 +84,7 @@ def like(column: pl.Series, model: pl.Series) -> pl.Series:
 
 def _blank_to_null(column: pl.Series) -> pl.Series:
     stripped = text(column).str.strip_chars()
-    return stripped.set(stripped.str.to_lowercase().is_in(BLANKS).fill_null(False), None)
+    return stripped.set(is_blank(stripped), None)
 
 
 def numbers(column: pl.Series, where: str) -> pl.Series:
@@ -87,17 +101,12 @@ def numbers(column: pl.Series, where: str) -> pl.Series:
 
 
 def _bare(column: pl.Series) -> pl.Series:
-    bare = column.str.replace_all(r"\p{Sc}|\b[A-Z]{3}\b|[\s']", "").str.replace("−", "-")
+    bare = column.str.replace_all(IGNORED, "").str.replace(MINUS_SIGN, "-")
     return bare.str.replace(r"^\((.*)\)$", "-$1")
 
 
-def has_decimal_comma(column: pl.Series) -> bool:
-    """Whether text that `numbers` accepts is written as 1.234,50."""
-    return not _bare(column).str.contains(DECIMAL_POINT).all()
-
-
 def _formatted_numbers(column: pl.Series, where: str) -> pl.Series:
-    signs = column.str.extract(r"(\p{Sc}|\b[A-Z]{3}\b)").drop_nulls().unique().sort()
+    signs = column.str.extract(f"({CURRENCY_SIGN})").drop_nulls().unique().sort()
     if len({{"USD": "$", "EUR": "€", "GBP": "£"}.get(sign, sign) for sign in signs}) > 1:
         raise AnalyticsError(
             f"{where} mixes currencies ({', '.join(signs)}), which cannot be summed. "
@@ -115,6 +124,53 @@ def _formatted_numbers(column: pl.Series, where: str) -> pl.Series:
     parsed = bare.str.replace_all(",", "").cast(pl.Float64, strict=False)
     refuse(where, column, parsed.is_null() & column.is_not_null(), "a number", advice)
     return parsed
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one column writes its numbers.
+
+    `numbers` judges the currency and the decimal mark by the whole column, and SQL sees a value at a time. So SQL
+    is held to the notation: within it, a value means what `numbers` would say, and any other value is refused.
+    """
+
+    #: None if no value has shown which it is. A comma then cannot be read.
+    decimal_mark: str | None = None
+    #: Currency signs, spaces and the like.
+    ignored: tuple[str, ...] = (" ",)
+    has_minus_sign: bool = False
+    has_exponents: bool = False
+    blanks: tuple[str, ...] = BLANKS
+
+    @property
+    def pattern(self) -> str:
+        """Matches a number once the ignored signs are gone."""
+        unsigned = GROUPED[self.decimal_mark] if self.decimal_mark else PLAIN
+        unsigned += f"|{WITH_EXPONENT}" * self.has_exponents
+        return f"^[+-]?({unsigned})$|^[(]({unsigned})[)]$"
+
+    @property
+    def misplaced(self) -> list[str]:
+        """Ignored signs where they cannot be ignored. Each is both a regex and a glob."""
+        codes = [sign for sign in self.ignored if sign.isalpha()]
+        within_words = [each for code in codes for each in (f"[0-9A-Za-z]{code}", f"{code}[0-9A-Za-z]")]
+        return within_words + ["%[^ ]"] * ("%" in self.ignored)
+
+
+def notation(spellings: pl.Series, where: str) -> Notation:
+    """The notation of text that `numbers` accepts, but for a closing percent sign. Refuses any other."""
+    figures = spellings.str.strip_suffix("%")
+    missing = numbers(figures, where).is_null()
+    written, bare = spellings.filter(~missing), _bare(figures.filter(~missing))
+    point, comma = bare.str.contains(DECIMAL_POINT).all(), bare.str.contains(DECIMAL_COMMA).all()
+    ignored = written.str.extract_all(f"{IGNORED}|%").explode().drop_nulls().unique()
+    return Notation(
+        decimal_mark=None if point and comma else "." if point else ",",
+        ignored=tuple(sorted({" ", *ignored})),
+        has_minus_sign=written.str.contains(MINUS_SIGN).any(),
+        has_exponents=bare.str.contains("[eE]").any(),
+        blanks=tuple(sorted({*BLANKS, *spellings.filter(missing).str.strip_chars(" ").str.to_lowercase()})),
+    )
 
 
 def flags(column: pl.Series, where: str) -> pl.Series:
@@ -146,6 +202,7 @@ def times(column: pl.Series, where: str) -> pl.Series:
 
 def _spelled_times(column: pl.Series, where: str) -> pl.Series:
     column = _blank_to_null(column)
+    column = column.set(column.str.to_lowercase().eq_missing(NOT_A_TIME), None)
     number = column.cast(pl.Float64, strict=False)
     dashed = _year_first(column, where).str.replace(r"^(\d{4})(\d\d)(\d\d)([T ])", "${1}-${2}-${3}${4}")
     parts = dashed.str.extract_groups(ISO_TIME).struct.unnest()

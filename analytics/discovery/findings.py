@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from analytics.config.settings import Settings
+from analytics.discovery.formulas import Expression
 from analytics.discovery.query import Select
 from analytics.errors import AnalyticsError
 
@@ -63,8 +64,8 @@ class Tally:
 class OrderTotal:
     """The orders' own total, to set beside the sum of their lines. The expressions fit the events query."""
 
-    key: str
-    amount: str
+    key: Expression
+    amount: Expression
     name: str
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from analytics.db.dialect import Dialect
+from analytics.discovery.formulas import Expression, Formula, Operand
 from analytics.discovery.schema import names
 from analytics.discovery.schema.catalog import Column, Table
 
@@ -31,10 +32,20 @@ class Source:
     rows: "Table | Select"
     alias: str = ""
 
-    def lines(self, sql: Dialect) -> Lines:
+    def lines(self, sql: Dialect, operands: Iterable[Operand]) -> Lines:
+        """Those of the `operands` that this table holds as text are parsed here, once, however often they are used."""
         if isinstance(self.rows, Select):
             return ["(", *_indented(self.rows.lines()), f") {self.alias}"]
-        return [self.rows.in_sql(sql, self.alias)]
+        table, parsed = self.rows.in_sql(sql, self.alias), []
+        for each in operands:
+            if each.parsed_as and each.column.table is self.rows:
+                parsed.append(_between("", list(each.parsing), f" as {sql.name(each.parsed_as)}"))
+        if not parsed:
+            return [table]
+        lines = _column_lines(sql, "select", {each.name: sql.name(each.name) for each in self.rows.columns})
+        for parsing in parsed:
+            lines = [*_between("", lines, ","), *_indented(parsing)]
+        return ["(", *_indented([*lines, f"from {table}"]), f") {self.alias}"]
 
 
 @dataclass(frozen=True)
@@ -47,8 +58,8 @@ class Join:
     #: Whether it only adds figures, grouped to one row for each match, and so changes no count of rows.
     is_summary: bool = False
 
-    def lines(self, sql: Dialect) -> Lines:
-        return _between(f"{self.kind} ", self.source.lines(sql), f" on {self.on}")
+    def lines(self, sql: Dialect, operands: Iterable[Operand]) -> Lines:
+        return _between(f"{self.kind} ", self.source.lines(sql, operands), f" on {self.on}")
 
 
 @dataclass(frozen=True)
@@ -86,7 +97,7 @@ class Select:
     joins: list[Join] = field(default_factory=list)
     #: Joins as the file of a known application spells them.
     written_joins: list[str] = field(default_factory=list)
-    columns: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, Expression] = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
     #: Whether there are several rows for each value of the first column, to be folded into one.
     grouped: bool = False
@@ -146,7 +157,7 @@ class Select:
 
     def selecting(
         self,
-        columns: Mapping[str, str],
+        columns: Mapping[str, Expression],
         *,
         distinct: bool = False,
         group_by: Iterable[str] = (),
@@ -164,36 +175,42 @@ class Select:
     @property
     def tables(self) -> str:
         """What follows FROM."""
-        return "\n".join(self._table_lines())
+        return "\n".join(self._table_lines([]))
 
     def text(self) -> str:
         return "\n".join(self.lines())
 
     def lines(self) -> Lines:
-        columns, group_by = self.columns, self.group_by
+        columns, group_by = {name: str(value) for name, value in self.columns.items()}, self.group_by
         if self.grouped:
             key = next(iter(columns.values()))
             columns = {name: value if value == key else f"min({value})" for name, value in columns.items()}
             group_by = [key]
-        lines = [*self._column_lines(columns), *_between("from ", self._table_lines())]
-        for place, condition in enumerate(self.conditions):
-            lines += _between("  and " if place else "where ", condition.lines())
+        formulas = [value for value in self.columns.values() if isinstance(value, Formula)]
+        operands = list(dict.fromkeys(operand for each in formulas for operand in each.operands))
+        guards = dict.fromkeys(operand.guard for each in formulas if not each.stands_alone for operand in each.operands)
+        lines = _column_lines(self.sql, "select distinct" if self.distinct else "select", columns)
+        lines += _between("from ", self._table_lines(operands))
+        tests = [*(condition.lines() for condition in self.conditions), *([guard] for guard in guards if guard)]
+        for place, test in enumerate(tests):
+            lines += _between("  and " if place else "where ", test)
         endings = {"group by": ", ".join(group_by), "having": self.having, "limit": self.limit}
         return lines + [f"{clause} {value}" for clause, value in endings.items() if value not in (None, "")]
 
-    def _column_lines(self, columns: Mapping[str, str]) -> Lines:
-        lines = ["select distinct" if self.distinct else "select"]
-        for place, (name, value) in enumerate(columns.items(), 1):
-            alias = self.sql.name(name)
-            term = value if re.fullmatch(rf"(\w+\.)?{re.escape(alias)}", value) else f"{value} as {alias}"
-            if place > 1 and len(lines[-1]) + len(term) > LINE_WIDTH:
-                lines.append(" " * 6)
-            lines[-1] += f" {term}{',' if place < len(columns) else ''}"
-        return lines
+    def _table_lines(self, operands: list[Operand]) -> Lines:
+        joined = (line for join in self.joins for line in join.lines(self.sql, operands))
+        return [*self.source.lines(self.sql, operands), *joined, *self.written_joins]
 
-    def _table_lines(self) -> Lines:
-        joined = (line for join in self.joins for line in join.lines(self.sql))
-        return [*self.source.lines(self.sql), *joined, *self.written_joins]
+
+def _column_lines(sql: Dialect, opening: str, columns: Mapping[str, str]) -> Lines:
+    lines = [opening]
+    for place, (name, value) in enumerate(columns.items(), 1):
+        alias = sql.name(name)
+        term = value if re.fullmatch(rf"(\w+\.)?{re.escape(alias)}", value) else f"{value} as {alias}"
+        if place > 1 and len(lines[-1]) + len(term) > LINE_WIDTH:
+            lines.append(" " * 6)
+        lines[-1] += f" {term}{',' if place < len(columns) else ''}"
+    return lines
 
 
 def _free_alias(subject: Table | str, taken: set[str]) -> str:

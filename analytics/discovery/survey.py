@@ -1,7 +1,9 @@
 """One database being looked through: its schema, the answers given, and what is found so far."""
 
+from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.findings import Choices, Discovery, Guess, OpenChoice
+from analytics.discovery.formulas import Formula, Operand
 from analytics.discovery.query import Select
 from analytics.discovery.schema.catalog import Column, Table, read_catalog
 from analytics.discovery.schema.joins import Links
@@ -42,5 +44,22 @@ class Survey:
         others = (each.name for each in table.columns)
         raise AnalyticsError(f"--{option}: {table} has no column '{end}'. {suggest(end, others)}")
 
-    def number(self, select: Select, column: Column) -> str:
-        return self.sql.number(select.ref(column), column.type, self.samples.spellings(column), str(column))
+    def number(self, select: Select, column: Column) -> Formula:
+        """The column as a number. Refuses one that holds something else."""
+        ref = select.ref(column)
+        if parsing := self.parsing(ref, column):
+            name = f"{column.name}_as_number"
+            parsed = f"{select.alias(column.table)}.{self.sql.name(name)}"
+            return Formula(parsed, (Operand(column, name, tuple(parsing)),), stands_alone=True)
+        return self.unparsed(ref, column)
+
+    def parsing(self, ref: str, column: Column) -> list[str] | None:
+        """The lines that parse the column, if it holds its numbers as text."""
+        spellings = self.samples.spellings(column)
+        if not self.sql.needs_parsing(column.type, spellings):
+            return None
+        return self.sql.parsed(ref, values.notation(spellings, str(column)), str(column))
+
+    def unparsed(self, ref: str, column: Column) -> Formula:
+        operand = Operand(column, guard=self.sql.guard(ref, str(column)))
+        return Formula(self.sql.arithmetical(ref, column.type), (operand,), stands_alone=True)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.discovery.miniatures import check
+from analytics.errors import AnalyticsError
+from tests.discovery.miniatures import build, check, dataset, proposed
 
 
 def test_devise_with_ahoy(database):
@@ -180,6 +181,14 @@ def test_woocommerce(database, orders):
         categories=["Mugs"],
         features=[],
     )
+
+
+def test_woocommerce_refuses_a_later_line_total_that_is_no_number(database):
+    build(database, WORDPRESS + ORDER_TABLES + ORDER_ITEMS)
+    queries = proposed(database).queries
+    database.execute("update x7_woocommerce_order_itemmeta set meta_value = '1,234.50' where meta_value = '18.5'")
+    with pytest.raises(AnalyticsError, match=r"itemmeta\.meta_value holds '1,234\.50'"):
+        dataset(database, queries)
 
 
 def test_prestashop(database):

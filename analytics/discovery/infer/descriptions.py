@@ -2,6 +2,7 @@
 
 A file gives a signature and fragments of SQL, in which {name} is a table without its prefix. Versions
 differ, so a fragment is used only if the database accepts it, and of a list of fragments the first such.
+{alias.column} is a column that takes part in arithmetic or is held as text, and must be a number.
 """
 
 import tomllib
@@ -62,6 +63,10 @@ class Description(Section):
     name: str
     #: The file whose sections apply where this one has none.
     extends: str | None = None
+    #: The table that each alias in an {alias.column} stands for.
+    aliases: dict[str, str] = {}
+    #: Each {alias.column} whose other rows hold other things, and so do not show how its numbers are written.
+    mixed_columns: list[str] = []
     #: Tables, without their prefix, and columns that they must have.
     signature: dict[str, list[str]] = {}
     #: Instead of a signature: columns of the users table.

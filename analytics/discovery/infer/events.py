@@ -2,6 +2,7 @@
 
 import re
 
+from analytics.discovery.formulas import Expression
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import items, money, outcomes, properties, refunds, states
 from analytics.discovery.infer.activity import Activity
@@ -31,7 +32,7 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
     if activity.lines:
         _join_lines(survey, select, activity)
     owner = _owner(survey, select, people, activity)
-    columns = {"user_id": select.ref(owner)}
+    columns: dict[str, Expression] = {"user_id": select.ref(owner)}
     _keep_owner_type(survey, select, people, activity.owner)
 
     seen_states = states.keep_sales(survey, select, table) if activity.is_sale else []
@@ -67,7 +68,9 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
         if people.own_table:
             keep_known_users(survey, each, people, owner)
         else:
-            each.where(is_somebody(survey, each.columns["user_id"], people), "with no user (guests)", rechecked=True)
+            each.where(
+                is_somebody(survey, str(each.columns["user_id"]), people), "with no user (guests)", rechecked=True
+            )
 
 
 def keep_known_users(survey: Survey, select: Select, people: People, owner: Column) -> None:
@@ -75,7 +78,7 @@ def keep_known_users(survey: Survey, select: Select, people: People, owner: Colu
     known = users.selecting({"id": compare(users.ref(people.identity), people.identity.type, owner.type)})
     if all(each.table in (None, people.table) for each in users.conditions):
         known.joins, known.written_joins = [], []
-    member = compare(select.columns["user_id"], owner.type, people.identity.type)
+    member = compare(str(select.columns["user_id"]), owner.type, people.identity.type)
     select.where(f"{member} in", "of guests and of users who are not in [users]", rechecked=True, subquery=known)
 
 

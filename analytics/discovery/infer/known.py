@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from analytics.db import values
 from analytics.discovery.findings import OrderTotal
+from analytics.discovery.formulas import Expression, Formula, formula
 from analytics.discovery.infer import states
 from analytics.discovery.infer.descriptions import Additions, Description, EventsSection, QuerySection, descriptions
 from analytics.discovery.query import Select
@@ -37,16 +39,33 @@ class Application:
         table, events = self.events_table, self.description.events
         return table.column(events.owner) if table and events else None
 
-    def _filled(self, fragment: str) -> str | None:
-        if any(name not in self.tables for name in re.findall(r"\{(\w+)\}", fragment)):
+    def _filled(self, fragment: str) -> Formula | None:
+        """None if this installation lacks a table or a column that the fragment names in braces."""
+        parts: list[Expression | None] = []
+        for place, piece in enumerate(re.split(r"\{([\w.]+)\}", fragment.strip())):
+            parts.append(self._named(piece) if place % 2 else piece)
+        known = [part for part in parts if part is not None]
+        return formula("{}" * len(parts), *known) if len(known) == len(parts) else None
+
+    def _named(self, name: str) -> Expression | None:
+        survey, (alias, _, column_name) = self.survey, name.partition(".")
+        if not column_name:
+            return self.tables[name].in_sql(survey.sql) if name in self.tables else None
+        table = self.tables.get(self.description.aliases[alias])
+        if not table or not (column := table.column(column_name)):
             return None
-        return re.sub(r"\{(\w+)\}", lambda name: self.tables[name[1]].in_sql(self.survey.sql), fragment.strip())
+        ref = f"{alias}.{survey.sql.name(column.name)}"
+        if name in self.description.mixed_columns:
+            parsing: list[str] | None = survey.sql.parsed(ref, values.Notation(), str(column))
+        else:
+            parsing = survey.parsing(ref, column)
+        return f"\n{' ' * 13}".join(parsing) if parsing else survey.unparsed(ref, column)
 
     def _names_empty_table(self, fragment: str) -> bool:
         named = (self.tables.get(name) for name in re.findall(r"\{(\w+)\}", fragment))
         return any(table and not self.survey.samples.size(table) for table in named)
 
-    def _accepted(self, fragments: list[str], before: str, after: str = "") -> str | None:
+    def _accepted(self, fragments: list[str], before: str, after: str = "") -> Formula | None:
         for fragment in filter(None, map(self._filled, fragments)):
             try:
                 self.survey.db.execute(f"{before} {fragment} {after} limit 0")
@@ -55,7 +74,7 @@ class Application:
             return fragment
         return None
 
-    def _expression(self, select: Select, fragments: list[str]) -> str | None:
+    def _expression(self, select: Select, fragments: list[str]) -> Formula | None:
         return self._accepted(_spelled_for(select, fragments), "select", f"from {select.tables}")
 
     def extend_users(self, users: Select) -> None:
@@ -71,7 +90,8 @@ class Application:
     def _extend(self, select: Select, relation: str, part: Additions) -> None:
         for fragments in part.joins:
             choices = sorted(_spelled_for(select, fragments), key=self._names_empty_table)
-            select.written_joins += filter(None, [self._accepted(choices, f"select 1 from {select.tables}")])
+            if join := self._accepted(choices, f"select 1 from {select.tables}"):
+                select.written_joins.append(join.sql)
         for name, fragments in part.columns.items():
             if name not in select.columns and (expression := self._expression(select, fragments)):
                 select.columns[name] = expression
@@ -79,7 +99,7 @@ class Application:
                     self.survey.guess(relation, f"Profile column {name} is where {self.name} keeps it")
         for why, fragments in part.keep.items():
             if test := self._accepted(_spelled_for(select, fragments), f"select 1 from {select.tables} where"):
-                select.where(test, why)
+                select.where(test.sql, why)
                 self.survey.guess(relation, f"{relation.capitalize()} {why} are left out", f"as {self.name} marks them")
 
     def _add_query(self, relation: str, part: QuerySection) -> Select:
@@ -100,7 +120,7 @@ class Application:
                 orders.where(part.states_where, "")
             states.count_states(survey, select, str(state), orders, select.ref(state), known)
         if currency := self._expression(select, part.currency):
-            states.choose_currency(survey, select, f"The currency of {table}", currency)
+            states.choose_currency(survey, select, f"The currency of {table}", currency.sql)
         if missing := [name for name in part.columns if name not in select.columns]:
             survey.guess("events", f"Events have no {' or '.join(missing)}", "this version keeps it elsewhere")
         if total := self._expression(select, part.total):

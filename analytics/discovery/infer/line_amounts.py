@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from analytics.db import values
+from analytics.discovery.formulas import Expression, Formula, formula, whole_units
 from analytics.discovery.infer import prices, refunds
 from analytics.discovery.infer.pricing import Pricing
 from analytics.discovery.query import Condition
@@ -15,7 +16,7 @@ CHECKED_ORDERS = 200
 
 
 class Discount(NamedTuple):
-    formula: str
+    template: str
     meaning: str
     is_money: bool = False
 
@@ -29,7 +30,7 @@ DISCOUNTS = {
 }
 
 
-def line_amount(pricing: Pricing, repeats: bool) -> str | None:
+def line_amount(pricing: Pricing, repeats: bool) -> Formula | None:
     samples, detail = pricing.survey.samples, pricing.activity.detail
     price, total = prices.price_and_total(samples, pricing.activity, pricing.quantity)
     if total is pricing.quantity or (total and repeats and pricing.repeats_within_orders(total)):
@@ -43,12 +44,12 @@ def line_amount(pricing: Pricing, repeats: bool) -> str | None:
     reduced = None if total else prices.reduced_price(samples, base)
     if reduced:
         gross, what = (
-            f"coalesce(nullif({pricing.value(pricing.select, reduced)}, 0), {gross})",
+            formula("coalesce(nullif({}, 0), {})", pricing.value(pricing.select, reduced), gross),
             f"{reduced} or {base.name}",
         )
-    quantity = pricing.survey.number(pricing.select, pricing.quantity) if pricing.quantity else "1"
+    quantity = pricing.survey.number(pricing.select, pricing.quantity) if pricing.quantity else Formula("1")
     if pricing.quantity and not (total and price):
-        readings = {"each": f"{gross} * {quantity}", "line": gross}
+        readings = {"each": formula("{} * {}", gross, quantity), "line": gross}
         several = (pricing.figures(pricing.quantity) != 1).any() and not base.called(".*(unit|each).*")
         proven = _borne_out(pricing, readings) if several else None
         if proven == "each" or not (proven or total):
@@ -58,11 +59,11 @@ def line_amount(pricing: Pricing, repeats: bool) -> str | None:
     if not discount or reduced or (total and not _is_before_discount(pricing, total, price, discount)):
         pricing.say(what, why)
         return gross
-    off = f"coalesce({pricing.survey.number(pricing.select, discount)}, 0)"
+    off = formula("coalesce({}, 0)", pricing.survey.number(pricing.select, discount))
     in_cents = discount.called(f".*(?<!per){v.MINOR}") or pricing.in_cents(base)
     readings = {
-        kind: each.formula.format(
-            gross=gross, quantity=quantity, discount=off + " / 100.0" * (each.is_money and in_cents)
+        kind: formula(
+            each.template, gross=gross, quantity=quantity, discount=whole_units(off, each.is_money and in_cents)
         )
         for kind, each in DISCOUNTS.items()
     }
@@ -81,7 +82,7 @@ def _is_before_discount(pricing: Pricing, total: Column, price: Column | None, d
     return discounted.any() and undiscounted.filter(discounted).all()
 
 
-def _discount_kind(pricing: Pricing, discount: Column, readings: dict[str, str]) -> str:
+def _discount_kind(pricing: Pricing, discount: Column, readings: dict[str, Formula]) -> str:
     survey = pricing.survey
     survey.used_choices.add("discount")
     if survey.choices.discount:
@@ -107,12 +108,12 @@ def _discount_kind(pricing: Pricing, discount: Column, readings: dict[str, str])
     return likeliest
 
 
-def _borne_out(pricing: Pricing, readings: dict[str, str]) -> str | None:
+def _borne_out(pricing: Pricing, readings: dict[str, Formula]) -> str | None:
     header = pricing.survey.samples.measure(pricing.activity.table, v.SUBTOTAL, *v.ORDER_TOTAL)
-    return _adds_up(pricing, {name: f"sum({reading})" for name, reading in readings.items()}, header)
+    return _adds_up(pricing, {name: formula("sum({})", reading) for name, reading in readings.items()}, header)
 
 
-def _adds_up(pricing: Pricing, readings: dict[str, str], header: Column | None) -> str | None:
+def _adds_up(pricing: Pricing, readings: dict[str, Formula], header: Column | None) -> str | None:
     """The sum over an order's lines that equals `header` in the most sampled orders, if it does in most."""
     lines, samples, select = pricing.activity.lines, pricing.survey.samples, pricing.select
     if not lines or not header:
@@ -121,32 +122,34 @@ def _adds_up(pricing: Pricing, readings: dict[str, str], header: Column | None) 
     keys = values.whole_if_possible(keys).gather_every(len(keys) // CHECKED_ORDERS + 1)
     order = select.ref(lines.column)
     sums = {f"reading_{place}": reading for place, reading in enumerate(readings.values())}
-    orders = select.selecting({"header": f"max({pricing.value(select, header)})", **sums}, group_by=[order])
+    orders = select.selecting({"header": formula("max({})", pricing.value(select, header)), **sums}, group_by=[order])
     orders.conditions = [Condition(f"{order} in {pricing.survey.sql.listed(keys)}", "")]
-    rows = pricing.survey.db.execute(orders.text())
+    rows = [[float(each) for each in row] for row in pricing.survey.db.execute(orders.text()) if None not in row]
     # Orders on which all readings agree say nothing.
-    telling = [[float(each) for each in row] for row in rows if None not in row and max(row[1:]) - min(row[1:]) > 0.02]
+    telling = [row for row in rows if max(row[1:]) - min(row[1:]) > 0.02]
     hits = {name: sum(abs(row[place] - row[0]) < 0.02 for row in telling) for place, name in enumerate(readings, 1)}
     best = max(hits, key=hits.__getitem__)
     return best if hits[best] > len(telling) / 2 else None
 
 
-def less_order_discount(pricing: Pricing, amount: str) -> str:
+def less_order_discount(pricing: Pricing, amount: Formula) -> Formula:
     """Spread a discount on the whole order over its lines, if the orders' totals show that they lack it."""
     orders, lines, samples = pricing.activity.table, pricing.activity.lines, pricing.survey.samples
     discount = samples.measure(orders, *v.DISCOUNT)
     if not lines or not discount or not pricing.figures(discount).abs().sum():
         return amount
-    off = f"coalesce({pricing.value(pricing.select, discount)}, 0)"
-    charges = filter(None, (samples.measure(orders, *each) for each in (v.SHIPPING, v.TAX)))
-    extra = "".join(f" + max(coalesce({pricing.value(pricing.select, each)}, 0))" for each in charges)
-    rate = f"coalesce({pricing.survey.number(pricing.select, discount)}, 0)"
+    off = formula("abs(coalesce({}, 0))", pricing.value(pricing.select, discount))
+    rate = formula("coalesce({}, 0)", pricing.survey.number(pricing.select, discount))
+    summed = formula("sum({})", amount)
     totals = {
-        "none": f"sum({amount}){extra}",
-        "amount": f"sum({amount}) - max(abs({off})){extra}",
-        "percent": f"sum({amount}) * (1 - max({rate}) / 100.0){extra}",
-        "fraction": f"sum({amount}) * (1 - max({rate})){extra}",
+        "none": summed,
+        "amount": formula("{} - max({})", summed, off),
+        "percent": formula("{} * (1 - max({}) / 100.0)", summed, rate),
+        "fraction": formula("{} * (1 - max({}))", summed, rate),
     }
+    for charge in filter(None, (samples.measure(orders, *each) for each in (v.SHIPPING, v.TAX))):
+        extra = pricing.value(pricing.select, charge)
+        totals = {kind: formula("{} + max(coalesce({}, 0))", total, extra) for kind, total in totals.items()}
     header = samples.measure(orders, *v.ORDER_TOTAL)
     kind, why = _adds_up(pricing, totals, header), "the orders' totals bear it out"
     on_lines = samples.measure(lines.column.table, *v.DISCOUNT)
@@ -158,18 +161,23 @@ def less_order_discount(pricing: Pricing, amount: str) -> str:
         return amount
     pricing.survey.guess("events", f"{discount} is spread over the order's lines", why)
     if kind != "amount":
-        return f"({amount}) * (1 - {rate}{' / 100.0' * (kind == 'percent')})"
-    alias = pricing.per_order("line sums", {"amount": f"sum({amount})"}, lines.target, lines.column)
-    return f"({amount}) * (1 - coalesce({pricing.survey.sql.decimal(f'abs({off})')} / nullif({alias}.amount, 0), 0))"
+        return formula("({}) * (1 - {} / 100.0)" if kind == "percent" else "({}) * (1 - {})", amount, rate)
+    alias = pricing.per_order("line sums", {"amount": summed}, lines.target, lines.column)
+    return _less_share(pricing, amount, off, f"{alias}.amount")
 
 
-def less_returns(pricing: Pricing, amount: str) -> str:
+def _less_share(pricing: Pricing, amount: Formula, part: Formula, whole: Expression) -> Formula:
+    part = formula(pricing.survey.sql.decimal("{}"), part)
+    return formula("({}) * (1 - coalesce({} / nullif({}, 0), 0))", amount, part, whole)
+
+
+def less_returns(pricing: Pricing, amount: Formula) -> Formula:
     survey, detail = pricing.survey, pricing.activity.detail
     if back := pricing.refunded(pricing.select, detail):
-        return f"{amount} - {back}"
+        return formula("{} - {}", amount, back)
     returned = survey.samples.measure(detail, v.RETURNED)
     if not returned or not pricing.quantity or refunds.are_recorded(survey, pricing.activity):
         return amount
     survey.guess("events", f"The units in {returned} are subtracted")
-    back, sold = (survey.number(pricing.select, each) for each in (returned, pricing.quantity))
-    return f"({amount}) * (1 - coalesce({survey.sql.decimal(f'abs({back})')} / nullif({sold}, 0), 0))"
+    units, sold = (survey.number(pricing.select, each) for each in (returned, pricing.quantity))
+    return _less_share(pricing, amount, formula("abs({})", units), sold)

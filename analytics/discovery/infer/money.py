@@ -1,6 +1,7 @@
 """Where the money is: on the lines, the order, its payments or the price list."""
 
 from analytics.discovery.findings import OrderTotal
+from analytics.discovery.formulas import Expression, formula
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import refunds, states
 from analytics.discovery.infer.line_amounts import less_order_discount, less_returns, line_amount
@@ -9,12 +10,12 @@ from analytics.discovery.infer.pricing import Pricing
 from analytics.discovery.schema import vocabulary as v
 
 
-def amount(pricing: Pricing) -> str | None:
+def amount(pricing: Pricing) -> Expression | None:
     amount = _found(pricing)
     return amount and refunds.by_event_type(pricing.survey, pricing.select, pricing.activity.table, amount)
 
 
-def _found(pricing: Pricing) -> str | None:
+def _found(pricing: Pricing) -> Expression | None:
     activity, samples = pricing.activity, pricing.survey.samples
     orders, detail = activity.table, activity.detail
     vague = samples.measure(orders, v.ANY_TOTAL) if activity.is_sale else None
@@ -38,7 +39,7 @@ def _found(pricing: Pricing) -> str | None:
     return from_payments(pricing) or _from_list_price(pricing) if activity.is_sale else None
 
 
-def _from_list_price(pricing: Pricing) -> str | None:
+def _from_list_price(pricing: Pricing) -> Expression | None:
     if not pricing.item or pricing.activity.table.called(v.LENDING):
         return None
     samples = pricing.survey.samples
@@ -58,7 +59,9 @@ def _from_list_price(pricing: Pricing) -> str | None:
         pricing.select.join(step.column, step.target)
     if not states.keep_one_currency(pricing.survey, pricing.select, price.table):
         pricing.keep_one_currency()
-    times = f" * {pricing.survey.number(pricing.select, pricing.quantity)}" if pricing.quantity else ""
     what = f"{price} × {pricing.quantity.name}" if pricing.quantity else str(price)
     pricing.say(f"{what}, at today's list prices", f"no price paid is recorded{pricing.unit_note(price)}")
-    return pricing.value(pricing.select, price) + times
+    each = pricing.value(pricing.select, price)
+    return (
+        formula("{} * {}", each, pricing.survey.number(pricing.select, pricing.quantity)) if pricing.quantity else each
+    )

@@ -1,5 +1,6 @@
 """Money from payments, for orders that have none of their own."""
 
+from analytics.discovery.formulas import Expression, formula
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import refunds, states
 from analytics.discovery.infer.pricing import Pricing
@@ -9,7 +10,7 @@ from analytics.discovery.schema.catalog import Column
 from analytics.discovery.schema.joins import Link
 
 
-def from_payments(pricing: Pricing) -> str | None:
+def from_payments(pricing: Pricing) -> Expression | None:
     survey, activity = pricing.survey, pricing.activity
     people = activity.link.target.table if activity.link else None
     tables = (each for each in survey.tables if each.called(f"{v.PAYMENTS}|{v.BILLS}") and each is not activity.table)
@@ -22,7 +23,7 @@ def from_payments(pricing: Pricing) -> str | None:
     return None
 
 
-def _payments(pricing: Pricing, paid: Column, to_order: Link | None, payer: Link | None) -> str:
+def _payments(pricing: Pricing, paid: Column, to_order: Link | None, payer: Link | None) -> Expression:
     survey, table = pricing.survey, paid.table
     payments = pricing.payments = Select.of(survey.sql, table)
     states.keep_sound_rows(survey, payments, table, of_payments=True)
@@ -36,13 +37,13 @@ def _payments(pricing: Pricing, paid: Column, to_order: Link | None, payer: Link
         _add_loose_payments(pricing, payments, value, payer.column, keys if to_order else {})
     if not to_order:
         return survey.sql.decimal("null")
-    payments.columns["amount"] = f"sum({value})"
+    payments.columns["amount"] = formula("sum({})", value)
     amount = f"{pricing.select.join_summary('order payments', payments, keys)}.amount"
     return pricing.shared(amount) if pricing.activity.lines else amount
 
 
 def _add_loose_payments(
-    pricing: Pricing, payments: Select, value: str, payer: Column, keys: dict[str, tuple[Column, Column]]
+    pricing: Pricing, payments: Select, value: Expression, payer: Column, keys: dict[str, tuple[Column, Column]]
 ) -> None:
     survey, orders = pricing.survey, pricing.activity.table
     loose = payments.selecting({"user_id": payments.ref(payer), "amount": value})

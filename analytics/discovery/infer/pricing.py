@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from analytics.discovery.formulas import Expression, Formula, formula, whole_units
 from analytics.discovery.infer import prices, states
 from analytics.discovery.infer.activity import Activity
 from analytics.discovery.query import Select
@@ -45,9 +46,8 @@ class Pricing:
     def say(self, what: str, why: str) -> None:
         self.survey.guess("events", f"Money is {what}", why)
 
-    def value(self, select: Select, column: Column) -> str:
-        number = self.survey.number(select, column)
-        return f"{number} / 100.0" if self.in_cents(column) else number
+    def value(self, select: Select, column: Column) -> Formula:
+        return whole_units(self.survey.number(select, column), self.in_cents(column))
 
     def in_cents(self, column: Column) -> bool:
         survey = self.survey
@@ -98,7 +98,7 @@ class Pricing:
                 return False
         return several.height >= enough and (several["totals"] == 1).all() and not total.called("(line|row|item).*")
 
-    def per_order(self, name: str, columns: dict[str, str], order: Column, of_line: Column) -> str:
+    def per_order(self, name: str, columns: dict[str, Expression], order: Column, of_line: Column) -> str:
         """Join figures for each order, over the lines that count. Gives their alias."""
         lines = Select.of(self.survey.sql, of_line.table, self.select.alias(of_line.table))
         if self.activity.lines:
@@ -108,19 +108,19 @@ class Pricing:
         lines.columns = columns
         return self.select.join_summary(name, lines, {"order_id": (order, of_line)})
 
-    def net(self, select: Select, paid: Column) -> str:
+    def net(self, select: Select, paid: Column) -> Formula:
         value, back = self.value(select, paid), self.refunded(select, paid.table)
-        return f"({value} - {back})" if back else value
+        return formula("({} - {})", value, back) if back else value
 
-    def refunded(self, select: Select, table: Table) -> str | None:
+    def refunded(self, select: Select, table: Table) -> Formula | None:
         column = self.survey.samples.measure(table, *v.REFUNDED)
         if column is None:
             return None
         self.survey.guess("events", f"{column} is subtracted")
         self.survey.found.refunded = True
-        return f"abs(coalesce({self.survey.number(select, column)}, 0)){' / 100.0' * self.cents}"
+        return whole_units(formula("abs(coalesce({}, 0))", self.survey.number(select, column)), self.cents)
 
-    def shared(self, value: str) -> str:
+    def shared(self, value: Expression) -> Formula:
         lines = self.activity.lines
         ours, theirs = (lines.target, lines.column) if lines else (self.order, self.order)
         assert ours and theirs
@@ -129,4 +129,4 @@ class Pricing:
             self.select.keep_unmatched(theirs.table)
             self.survey.found.lineless_orders = None
         self.survey.guess("events", "An order's money is shared equally among its lines", "they have none of their own")
-        return f"{self.survey.sql.decimal(value)} / coalesce({alias}.line_count, 1)"
+        return formula(f"{self.survey.sql.decimal('{}')} / coalesce({alias}.line_count, 1)", value)

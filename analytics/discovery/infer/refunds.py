@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from analytics.discovery.formulas import Expression, formula, whole_units
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import states
 from analytics.discovery.infer.activity import Activity
@@ -17,7 +18,7 @@ def _fitting(pattern: str, kinds: list[str]) -> list[str]:
     return [kind for kind in kinds if names.matches(pattern, names.squashed(str(kind)))]
 
 
-def by_event_type(survey: Survey, select: Select, table: Table, amount: str) -> str:
+def by_event_type(survey: Survey, select: Select, table: Table, amount: Expression) -> Expression:
     """In a log, a viewed item's price is no revenue. In a ledger, a refund may be written as a positive sum."""
     column = survey.samples.label(table, *v.EVENT_TYPE)
     if column is None:
@@ -33,13 +34,16 @@ def by_event_type(survey: Survey, select: Select, table: Table, amount: str) -> 
         survey.guess("events", f"{column} does not count if {', '.join(idle)}", "nothing is bought")
     cases = []
     if refunds:
-        cases.append(f"when {survey.sql.among(ref, refunds)} then -abs({amount})")
+        cases.append("when {refund} then -abs({amount})")
         survey.guess("events", f"Money is negative where {column.name} is {' or '.join(refunds)}")
         survey.found.refunded = True
     if browsing:
-        cases.append(f"when {survey.sql.among(ref, buying)} then {amount}")
+        cases.append("when {purchase} then {amount}")
         survey.guess("events", f"Money counts only where {column.name} is {' or '.join(buying) or 'a purchase'}")
-    return f"case {' '.join(cases)}{'' if browsing else f' else {amount}'} end" if cases else amount
+    if not cases:
+        return amount
+    tests = {"refund": survey.sql.among(ref, refunds), "purchase": survey.sql.among(ref, buying)}
+    return formula(f"case {' '.join(cases)}{'' if browsing else ' else {amount}'} end", amount=amount, **tests)
 
 
 def add_refunds(survey: Survey, sales: Select, activity: Activity, payments: Select | None, in_cents: bool) -> None:
@@ -151,8 +155,7 @@ def _add(
         refunds.columns["occurred_at"] = f"coalesce({refunds.ref(when)}, {alias}.occurred_at)"
     number = survey.number(refunds, amount)
     named = amount.called(f".*{v.MINOR}") and survey.found.currency not in v.NO_MINOR_UNIT
-    refunds.columns["amount"] = f"-abs({number})" + " / 100.0" * (
-        named or (in_cents and survey.samples.is_whole(amount))
-    )
+    cents = named or (in_cents and survey.samples.is_whole(amount))
+    refunds.columns["amount"] = whole_units(formula("-abs({})", number), cents)
     refunds.where(f"{number} <> 0", "")
     survey.found.further_events.append(refunds)

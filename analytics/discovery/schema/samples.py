@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from analytics.blanks import is_blank
 from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.schema import vocabulary
@@ -63,7 +64,7 @@ class Samples:
     def filled(self, column: Column) -> pl.Series:
         present = self.of(column).drop_nulls()
         if present.dtype == pl.String:
-            return present.filter(~present.str.strip_chars().str.to_lowercase().is_in(values.BLANKS))
+            return present.filter(~is_blank(present))
         return present
 
     def has_values(self, column: Column) -> bool:
@@ -117,7 +118,7 @@ class Samples:
         return self.db.read(listing).to_series().to_list()
 
     def spellings(self, column: Column) -> pl.Series:
-        """The values of a numeric column that are held as text. One that is missed would be summed as 0."""
+        """The values of a numeric column that are held as text."""
         name = self.sql.name(column.name)
         if not (is_text := self.sql.holds_text(name, column.type)):
             return pl.Series(dtype=pl.String)
