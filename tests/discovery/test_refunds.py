@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.discovery.miniatures import check
+from tests.discovery.miniatures import build, check, proposed
 from tests.discovery.test_money import BARE_LINES, BASE, ORDERS
 
 STATED = """
@@ -87,3 +87,15 @@ def test_an_authorisation_and_its_capture_are_one_payment(database):
 def test_filling_a_wallet_is_no_sale_but_a_part_payment_is(sqlite, kinds, revenue):
     ledger = "[transactions] *id, user_id, type, amount, day\n 1, 1, {}, 9.5, 2020-01-01 / 2, 1, {}, 4.5, 2020-01-02"
     check(sqlite, BASE + ledger.format(*kinds), revenue=revenue)
+
+
+def test_a_newline_in_a_state_survives_in_a_subquery(database):
+    tables = """
+    [payments] *id, order_id, amount, status
+    1, 1, 9.5, paid
+    [refunds] *id, payment_id, amount
+    1, 1, 2.0
+    """
+    build(database, BASE + ORDERS + tables)
+    database.execute("update payments set status = 'paid\n'")
+    assert proposed(database).totals["revenue"] == 7.5
