@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analytics.blanks import BLANKS
 from analytics.db import values
 from analytics.errors import AnalyticsError
 
@@ -133,6 +134,20 @@ def test_float_ids_are_kept_only_if_exact():
 def test_ids_meet_across_types():
     assert values.like(pl.Series(["7.0", "x"]), pl.Series([1])).to_list() == [7, None]
     assert values.like(pl.Series(["00-ff"]), pl.Series([b"\x01"])).to_list() == [b"\x00\xff"]
+
+
+@pytest.mark.parametrize("blank", BLANKS)
+def test_every_blank_is_missing(blank):
+    for spelling in (blank, f" {blank.upper()} "):
+        assert numbers(spelling, "1.5") == numbers(spelling, "$1.50") == [None, 1.5]
+        assert times(spelling, "2020-03-04 12:00:00") == [None, NOON]
+        assert values.flags(pl.Series([spelling, "yes"]), "t.on").to_list() == [None, True]
+
+
+def test_nat_is_blank_only_as_a_time():
+    assert times("NaT", "2020-03-04 12:00:00") == [None, NOON]
+    with pytest.raises(AnalyticsError, match="'Nat'"):
+        numbers("Nat")
 
 
 def test_flags():

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from analytics.blanks import BLANKS
 from analytics.db import values
 from analytics.db.dialect import Dialect
 from analytics.db.schema_rows import ColumnType
@@ -14,7 +15,9 @@ class SQLiteDialect(Dialect):
     decimal_type = "real"
 
     def number_outside(self, expression: str, numbers: Iterable[int]) -> str:
-        return f"{super().number_outside(expression, numbers)} and {expression} <> ''"
+        return (
+            f"{super().number_outside(expression, numbers)} and lower(trim({expression})) not in {self.listed(BLANKS)}"
+        )
 
     def can_coalesce(self, one: ColumnType, other: ColumnType | None) -> bool:
         return True

@@ -11,6 +11,7 @@ from analytics.errors import AnalyticsError
 TIME = pl.Datetime("us")
 #: What pandas writes for a missing time. Anywhere else, Nat is a name.
 NOT_A_TIME = "nat"
+FALSE_WORDS = ("0", "f", "false", "n", "no", "off")
 NO_TIME = r"(?i)^([+-]?infinity|0000-.*|\d{4}-00-.*|\d{4}-\d\d-00.*|.* BC|\d{5,}-\d\d-\d\d.*)$"
 ISO_TIME = (
     r"(?i)^(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
@@ -180,7 +181,7 @@ def flags(column: pl.Series, where: str) -> pl.Series:
         return column > 0
     words = _blank_to_null(column).str.to_lowercase()
     yes = words.is_in(["1", "t", "true", "y", "yes", "on"])
-    no = words.is_in(["0", "f", "false", "n", "no", "off"])
+    no = words.is_in(FALSE_WORDS)
     refuse(where, column, ~(yes | no), "true or false", "Select a comparison, such as status = 'active'.")
     return yes
 

@@ -1,10 +1,13 @@
 """Columns that are either set or not: flags, and dates such as deleted_at."""
 
+from analytics.blanks import BLANKS, is_blank
 from analytics.db import values
 from analytics.db.dialect import FlagTests
 from analytics.discovery.query import Select
 from analytics.discovery.schema.catalog import Column, Table
 from analytics.discovery.survey import Survey
+
+STAND_IN_DATE = "^(000[01]|1970-01-01|9999)"
 
 
 def is_flag_or_date(survey: Survey, column: Column) -> bool:
@@ -20,10 +23,12 @@ def flag_tests(survey: Survey, select: Select, column: Column) -> FlagTests:
     if by_type := sql.flag_tests(ref, column.type, sample):
         return by_type
     seen = values.text(sample).drop_nulls().unique().sort()
-    unset = seen.filter(seen.str.contains(r"(?i)^(|0|0\.0|f|false|n|no|null|none|nan|(000[01]|1970-01-01|9999).*)$"))
-    if column.kind != "time" and not column.called(".*(at|on|date|time)"):
-        lowered = f"lower(coalesce({sql.text(ref)}, ''))"
-        spelled = sql.listed(sorted({"", "0", "f", "false", "n", "no", *unset.str.to_lowercase()}))
+    falsehood = seen.str.strip_chars().str.to_lowercase().is_in([*values.FALSE_WORDS, "0.0", values.NOT_A_TIME])
+    unset = seen.filter(is_blank(seen) | falsehood | seen.str.contains(STAND_IN_DATE))
+    if column.kind != "time":
+        usual = [values.NOT_A_TIME] if column.called(".*(at|on|date|time)") else values.FALSE_WORDS
+        spelled = sql.listed(sorted({*BLANKS, *usual, *unset.str.strip_chars(" ").str.to_lowercase()}))
+        lowered = f"lower(trim(coalesce({sql.text(ref)}, '')))"
         return FlagTests(f"{lowered} not in {spelled}", f"{lowered} in {spelled}")
     if unset.is_empty():
         return FlagTests(f"{ref} is not null", f"{ref} is null")
