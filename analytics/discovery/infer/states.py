@@ -4,11 +4,14 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from analytics.discovery import names
-from analytics.discovery import vocabulary as v
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey, Tally
-from analytics.discovery.sql import Select
+from analytics.db.database import Database
+from analytics.discovery.findings import Tally
+from analytics.discovery.infer.flags import flag_tests, is_flag_or_date, leave_out_flagged
+from analytics.discovery.query import Select
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError, suggest
 
 MOST_VALUES = 60
@@ -42,10 +45,14 @@ def _joined(states: Iterable[Any]) -> str:
     return ", ".join(dict.fromkeys(map(spelled, states)))
 
 
-def values_of(survey: Survey, source: str, expression: str) -> list[Any]:
+def values_of(survey: Survey, rows: Select, expression: str) -> list[Any]:
     """Every value, not a sample: the one order in another currency is the one that matters."""
-    rows = survey.db.execute(f"select distinct {expression} from {source} limit {MOST_VALUES}")
-    return sorted((value for (value,) in rows), key=spelled)
+    listing = rows.selecting({"seen": expression}, distinct=True, limit=MOST_VALUES)
+    return sorted((value for (value,) in survey.db.execute(listing.text())), key=spelled)
+
+
+def counts_of(db: Database, rows: Select, expression: str) -> dict[Any, int]:
+    return dict(db.execute(rows.selecting({"seen": expression, "row_count": "count(*)"}, group_by=[expression]).text()))
 
 
 def _verdicts(states: list[Any], of_payments: bool) -> dict[Any, bool | None]:
@@ -66,7 +73,7 @@ def count_states(
     survey: Survey,
     select: Select,
     subject: str,
-    source: str,
+    source: Select,
     expression: str,
     known: Mapping[str, bool] | None = None,
     of_payments: bool = False,
@@ -104,16 +111,16 @@ def count_states(
     return states
 
 
-def labelled(survey: Survey, select: Select, column: Column, *labels: str) -> tuple[str, str]:
-    """A FROM clause and an expression for the column's values, in words if a lookup table has them."""
+def labelled(survey: Survey, select: Select, column: Column, *labels: str) -> tuple[Select, str]:
+    """All the table's rows and an expression for the column's values, in words if a lookup table has them."""
     alone = Select.of(survey.sql, column.table, select.alias(column.table))
     link = survey.links.of(column)
     label = link and survey.samples.label(link.target.table, *labels)
     if link and label and survey.samples.numbers(column) is not None and survey.samples.is_unique(link.target):
         select.join(column, link.target)
-        alone.joins.append(select.join_clause(column, link.target))
-        return alone.tables, select.ref(label)
-    return alone.tables, select.ref(column)
+        alone.joins.append(select.join_to(column, link.target))
+        return alone, select.ref(label)
+    return alone, select.ref(column)
 
 
 def state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
@@ -131,7 +138,7 @@ def state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
 
 def _credit_states(survey: Survey, state: Column) -> dict[str, bool]:
     """A refund that is a negative row of its own must count, or the sale that it undoes would stand."""
-    money = survey.samples.measure(state.table, *v.QUANTITY[:3], *v.ORDER_TOTAL, *v.LINE_TOTAL)
+    money = survey.samples.measure(state.table, *v.SURE_QUANTITY, *v.ORDER_TOTAL, *v.LINE_TOTAL)
     figures = survey.samples.numbers(money) if money else None
     if figures is None:
         return {}
@@ -143,12 +150,12 @@ def _credit_states(survey: Survey, state: Column) -> dict[str, bool]:
 def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
     """Leave out carts and cancellations. Gives the states that the orders can be in."""
     states: list[Any] = []
-    main = state_column(survey, orders, *v.STATE, *v.PAYMENT_STATE)
+    main = state_column(survey, orders, *v.STATE, v.PAYMENT_STATE)
     if main and main.called("invoice.+") and orders.called(".*order"):  # How far it is billed says less.
-        main = state_column(survey, orders, "(order)?status", v.STATE[1]) or main
+        main = state_column(survey, orders, "(order)?status", v.WORKFLOW_STATE) or main
     if main:
         source, expression = labelled(survey, select, main, "name|label|title|.*status.*|state|code|description")
-        of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE[0])
+        of_payments = orders.called(v.PAYMENTS) or main.called(v.PAYMENT_STATE)
         credits = _credit_states(survey, main)
         if orders.called(v.LENDING):  # What was lent is meant to come back.
             credits |= {each: True for each in survey.samples.filled(main).unique() if str(each).lower() == "returned"}
@@ -157,22 +164,22 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
         if delivery := state_column(survey, orders, v.DELIVERY_STATE):
             drop_unsold(survey, select, delivery, of_payments=False)
         paid_on = orders.named("paid(at|on|date)|datepaid") if orders.called(".*order") else []
-        for flag in filter(survey.is_flag_or_date, orders.named(v.WENT_THROUGH) or paid_on):
-            if survey.samples.has_values(flag):
-                select.where(survey.flag_tests(select, flag)[0], f"without {flag} set")
+        for flag in orders.named(v.WENT_THROUGH) or paid_on:
+            if is_flag_or_date(survey, flag) and survey.samples.has_values(flag):
+                select.where(flag_tests(survey, select, flag).is_set, f"without {flag} set")
                 survey.guess("events", f"Rows of {orders} without {flag.name} set are left out", "they are no sales")
-    if (payment := state_column(survey, orders, *v.PAYMENT_STATE)) and payment is not main:
+    if (payment := state_column(survey, orders, v.PAYMENT_STATE)) and payment is not main:
         drop_unsold(survey, select, payment, of_payments=False, spare="unpaid|notpaid|.*pending.*|awaiting.*")
-    if flags := survey.leave_out_flagged(select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):
+    if flags := leave_out_flagged(survey, select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {orders} with {' or '.join(flags)} set are left out", "they are no sales")
     return states
 
 
 def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments: bool = False) -> None:
     """Leave out the deleted, cancelled and failed among lines or payments."""
-    if flags := survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
+    if flags := leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out", "they do not count")
-    column = state_column(survey, table, *v.STATE, *v.PAYMENT_STATE)
+    column = state_column(survey, table, *v.STATE, v.PAYMENT_STATE)
     if column and of_payments and "states" not in survey.used_choices:
         source, expression = labelled(survey, select, column, "name|label|.*status.*|code")
         count_states(survey, select, str(column), source, expression, _credit_states(survey, column), of_payments)
@@ -190,7 +197,7 @@ def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
             return False
         select.where(survey.sql.among(expression, paid), "")
         survey.found.tallies.append(Tally(str(column), source, expression, paid))
-    survey.leave_out_flagged(select, table, f"{v.DELETED}|{v.CALLED_OFF.replace('|refunded', '')}")
+    leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.NEVER_HAPPENED}")
     return True
 
 
@@ -218,8 +225,8 @@ def keep_one_currency(survey: Survey, select: Select, table: Table) -> bool:
 
 def choose_currency(survey: Survey, select: Select, subject: str, expression: str) -> None:
     """Restrict the query to one currency even if there is only one, so that a later one is not added to it."""
-    listing = select.text({"currency": expression})
-    seen = values_of(survey, f"({listing}) q", "q.currency")
+    in_any_currency = select.selecting({})
+    seen = values_of(survey, in_any_currency, expression)
     spellings: dict[str, list[Any]] = {}
     for value in seen:
         spellings.setdefault(spelled(value).strip().upper(), []).append(value)
@@ -233,14 +240,14 @@ def choose_currency(survey: Survey, select: Select, subject: str, expression: st
         if code not in spellings and survey.choices.currency and not survey.found.currency:
             raise AnalyticsError(f"--currency: no sale has {subject} '{chosen}'. {suggest(code, named)}")
     elif len(named) > 1:
-        counts = dict(survey.db.execute(f"select q.currency, count(*) from ({listing}) q group by q.currency"))
+        counts = counts_of(survey.db, in_any_currency, expression)
         code = max(named, key=lambda each: sum(counts.get(value, 0) for value in spellings[each]))
         why = "it is the commonest, and currencies are never summed"
         question = f"{subject} holds several currencies ({', '.join(named)}), which cannot be summed. Which one counts?"
         survey.ask("currency", question, f"only {code}", shlex.quote(code))
     counted = seen if named == [code] else spellings.get(code, [])
     if len(named) > 1:
-        survey.found.tallies.append(Tally(subject, f"({listing}) q", "q.currency", counted))
+        survey.found.tallies.append(Tally(subject, in_any_currency, expression, counted))
     select.where(survey.sql.among(expression, counted), f"in a currency other than {code}")
     if not survey.found.currency:
         survey.guess("events", f"Only sales in {code} count", why)

@@ -2,16 +2,20 @@
 
 import re
 
-from analytics.discovery import activity as activities
-from analytics.discovery import items, money, names, outcomes, properties, refunds, states
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.links import Link
-from analytics.discovery.people import People
-from analytics.discovery.profiles import is_somebody
-from analytics.discovery.sql import Select
+from analytics.discovery.formulas import Expression
+from analytics.discovery.infer import activity as activities
+from analytics.discovery.infer import items, money, outcomes, properties, refunds, states
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.infer.flags import flag_tests, leave_out_flagged
+from analytics.discovery.infer.people import People
+from analytics.discovery.infer.pricing import Pricing
+from analytics.discovery.infer.profiles import is_somebody
+from analytics.discovery.query import Select
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.joins import Link
+from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 from analytics.wording import listed
 
@@ -28,11 +32,11 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
     if activity.lines:
         _join_lines(survey, select, activity)
     owner = _owner(survey, select, people, activity)
-    columns = {"user_id": select.ref(owner)}
+    columns: dict[str, Expression] = {"user_id": select.ref(owner)}
     _keep_owner_type(survey, select, people, activity.owner)
 
     seen_states = states.keep_sales(survey, select, table) if activity.is_sale else []
-    if not activity.is_sale and (flags := survey.leave_out_flagged(select, table, v.DELETED)):
+    if not activity.is_sale and (flags := leave_out_flagged(survey, select, table, v.DELETED)):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out")
     if activity.is_sale and not seen_states and (activities.has_money(table) or activities.has_money(detail)):
         outcomes.drop_undone(survey, select, table)
@@ -55,29 +59,27 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
     if quantity := _quantity(survey, activity, item):
         columns["quantity"] = survey.number(select, quantity)
     select.columns = columns
-    takings = money.Money(survey, select, activity, quantity, order, item)
-    if amount := takings.amount():
+    pricing = Pricing(survey, select, activity, quantity, order, item)
+    if amount := money.amount(pricing):
         columns["amount"] = amount
-        refunds.add_refunds(survey, select, activity, takings.payments, takings.cents)
+        refunds.add_refunds(survey, select, activity, pricing.payments, pricing.cents)
 
-    if not people.own_table:
-        somebody = is_somebody(survey, select, people)
-        for each in (select, *survey.found.further_events):
-            test = somebody.replace(columns["user_id"], each.columns["user_id"])
-            each.where(test, "with no user (guests)", rechecked=True)
-    else:
-        for each in (select, *survey.found.further_events):
+    for each in (select, *survey.found.further_events):
+        if people.own_table:
             keep_known_users(survey, each, people, owner)
+        else:
+            each.where(
+                is_somebody(survey, str(each.columns["user_id"]), people), "with no user (guests)", rechecked=True
+            )
 
 
 def keep_known_users(survey: Survey, select: Select, people: People, owner: Column) -> None:
     users, compare = survey.found.selects["users"], survey.sql.comparable
-    on_relatives = any(each.table not in (None, people.table) for each in users.conditions)
-    alone = Select(survey.sql, users.source, joins=users.joins * on_relatives, conditions=users.conditions)
-    known = alone.text({"id": compare(users.ref(people.identity), people.identity, owner)})
-    member = compare(select.columns["user_id"], owner, people.identity)
-    known = known.replace("\nfrom ", " from ", 1).replace("\nwhere ", " where ", 1)
-    select.where(f"{member} in ({known})", "of guests and of users who are not in [users]", rechecked=True)
+    known = users.selecting({"id": compare(users.ref(people.identity), people.identity.type, owner.type)})
+    if all(each.table in (None, people.table) for each in users.conditions):
+        known.joins, known.written_joins = [], []
+    member = compare(str(select.columns["user_id"]), owner.type, people.identity.type)
+    select.where(f"{member} in", "of guests and of users who are not in [users]", rechecked=True, subquery=known)
 
 
 def _explain(survey: Survey, people: People, activity: Activity) -> None:
@@ -95,16 +97,18 @@ def _join_lines(survey: Survey, select: Select, activity: Activity) -> None:
     lines = activity.lines
     assert lines
     if not survey.samples.is_unique(lines.target):
-        name, table = survey.sql.name(lines.target.name), survey.sql.table(activity.table)
-        repeated = f"select {name} from {table} where {name} is not null group by {name} having count(*) > 1 limit 1"
+        orders = Select.of(survey.sql, activity.table)
+        key = orders.ref(lines.target)
+        orders.where(f"{key} is not null", "")
+        repeated = orders.selecting({"id": key}, group_by=[key], having="count(*) > 1", limit=1).text()
         raise AnalyticsError(
             f"{lines.target} has values on more than one row, such as {survey.db.execute(repeated)[0][0]!r}, so "
             f"joining {activity.detail} would multiply revenue. Remove the repeats, or write an [events] query."
         )
     select.join(lines.target, lines.column, "join")
-    survey.found.lineless_orders = (
-        f"select count(*) from {select.source} left {select.joins[-1]} where {select.ref(lines.column)} is null"
-    )
+    lineless = Select(survey.sql, select.source, joins=[select.join_to(lines.target, lines.column)])
+    lineless.where(f"{select.ref(lines.column)} is null", "")
+    survey.found.lineless_orders = lineless.selecting({"order_count": "count(*)"})
 
 
 def _drop_charges(survey: Survey, select: Select, lines: Table) -> None:
@@ -158,10 +162,10 @@ def _when(survey: Survey, select: Select, activity: Activity, seen_states: list[
         return _from_calendar(survey, select, activity)
     completed = next(filter(survey.samples.holds_times, activity.table.named(*v.COMPLETED)), None)
     if completed and activity.is_sale and not seen_states:
-        select.where(survey.flag_tests(select, completed)[0], f"with no {completed}")
+        select.where(flag_tests(survey, select, completed).is_set, f"with no {completed}")
         survey.guess("events", f"Rows with no {completed.name} are left out", "they look like carts")
     has_carts = any(names.matches(".*(cart|basket)", str(state).lower()) for state in seen_states)
-    if completed and completed is not when and has_carts and completed.declared == when.declared:
+    if completed and completed is not when and has_carts and completed.type == when.type:
         survey.guess("events", f"Time is {completed}, else {when.name}", "an order starts as a cart")
         return f"coalesce({select.ref(completed)}, {select.ref(when)})"
     survey.guess("events", f"Time is {when}", "its name and values")
@@ -185,7 +189,7 @@ def _order(survey: Survey, activity: Activity) -> Column | None:
         return activity.lines.target
     table = activity.table
     key = survey.links.key(table)
-    named = table.named(*(v.ORDER_COLUMN[:2] if activity.is_sale else v.ORDER_COLUMN))
+    named = table.named(*(v.SALE_ID if activity.is_sale else v.ORDER_COLUMN))
     shared = [each for each in named if survey.samples.has_values(each) and each is not activity.owner]
     shared = [
         each for each in shared if not survey.samples.looks_unique(each) and not _spans_users(survey, activity, each)

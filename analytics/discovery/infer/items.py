@@ -1,12 +1,13 @@
 """The items query: from a variant or a stock copy up to the product, and on to its category."""
 
-from analytics.discovery import names
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.links import Link
-from analytics.discovery.sql import Select
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.infer.flags import flag_tests, is_flag_or_date
+from analytics.discovery.query import Select, Source
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.joins import Link
+from analytics.discovery.survey import Survey
 
 LABEL = ("name|title|label", *v.CATEGORY_COLUMN, *v.SUBCATEGORY_COLUMN, ".*name")
 
@@ -25,11 +26,11 @@ def add_items(survey: Survey, events: Select, activity: Activity, link: Link | N
     select = survey.found.selects["items"] = Select.of(survey.sql, key.table)
     select.columns["id"] = select.ref(key)
     select.grouped = not survey.samples.is_unique(key)
-    if name := survey.samples.label(key.table, *v.ITEM_NAME[:2]):
+    if name := survey.samples.label(key.table, v.PRODUCT_NAME, v.PLAIN_NAME):
         select.columns["name"] = select.ref(name)
     elif translated := _translated_name(survey, select, key.table):
         select.columns["name"] = translated
-    elif name := survey.samples.label(key.table, *v.ITEM_NAME[2:], ".*name", "sku|model"):
+    elif name := survey.samples.label(key.table, v.DESCRIPTION, ".*name", "sku|model"):
         select.columns["name"] = select.ref(name)
     _add_categories(survey, select, key)
     if not select.grouped:
@@ -57,9 +58,9 @@ def _step_up(survey: Survey, link: Link, events: Select) -> Link | None:
 
 def _from_events(survey: Survey, events: Select, activity: Activity) -> str | None:
     table, samples = activity.detail, survey.samples
-    named = table.named(*v.ITEM_COLUMN, *(v.ITEM_NAME[1:] if activity.lines else ()))
+    named = table.named(*v.ITEM_COLUMN, *((v.PLAIN_NAME, v.DESCRIPTION) if activity.lines else ()))
     if table.named(*v.QUANTITY):
-        named += table.named(v.ITEM_NAME[2], *v.CATEGORY_COLUMN)
+        named += table.named(v.DESCRIPTION, *v.CATEGORY_COLUMN)
     row = survey.links.key(table)
     own = (activity.owner, row if row and samples.looks_unique(row) else None)
     key = next((each for each in named if each not in own and samples.has_values(each)), None)
@@ -70,7 +71,7 @@ def _from_events(survey: Survey, events: Select, activity: Activity) -> str | No
     select.grouped = True
     select.columns["id"] = select.ref(key)
     select.where(f"{select.ref(key)} is not null", "")
-    naming = v.ITEM_NAME if activity.is_sale else v.ITEM_NAME[:1]
+    naming = v.ITEM_NAME if activity.is_sale else (v.PRODUCT_NAME,)
     roles = {"name": naming, "category": v.CATEGORY_COLUMN, "subcategory": v.SUBCATEGORY_COLUMN}
     labels = {role: label for role, patterns in roles.items() if (label := samples.label(table, *patterns))}
     for role, label in labels.items():
@@ -86,19 +87,17 @@ def _keep_usual_name(survey: Survey, select: Select, key: Column, labels: dict[s
     This takes the table's place. Joined to it, SQLite would scan all the descriptions for every row.
     """
     item, text = survey.sql.name(key.name), survey.sql.name(labels["name"].name)
-    columns = ", ".join(dict.fromkeys(survey.sql.name(column.name) for column in (key, *labels.values())))
+    columns = {column.name: survey.sql.name(column.name) for column in (key, *labels.values())}
     alias, ranking = select.alias(key.table), f"coalesce({text}, '') = '', count(*) desc, {text}"
-    select.source = (
-        f"(\n  select {columns},\n"
-        f"         row_number() over (partition by {item} order by {ranking}) as name_rank\n"
-        f"  from {survey.sql.alone(key.table)} group by {columns}\n) {alias}"
-    )
+    rank = {"name_rank": f"row_number() over (partition by {item} order by {ranking})"}
+    ranked = Select(survey.sql, Source(key.table)).selecting(columns | rank, group_by=columns.values())
+    select.source = Source(ranked, alias)
     select.columns["name"] = f"case when {alias}.name_rank = 1 then {select.columns['name']} end"
 
 
 def _translated_name(survey: Survey, select: Select, table: Table) -> str | None:
     for link in survey.links.children(table, ".*(translation|lang|description|i18n|locale)"):
-        if label := survey.samples.label(link.column.table, *v.ITEM_NAME[:2]):
+        if label := survey.samples.label(link.column.table, v.PRODUCT_NAME, v.PLAIN_NAME):
             translations = Select.of(survey.sql, label.table)
             translations.columns["name"] = f"min({translations.ref(label)})"
             return f"{select.join_summary(f'{table} names', translations, {'id': (link.target, link.column)})}.name"
@@ -130,16 +129,13 @@ def _add_categories(survey: Survey, select: Select, key: Column) -> None:
     if not labels:
         own = filter(None, (samples.label(table, *each) for each in (v.CATEGORY_COLUMN, v.SUBCATEGORY_COLUMN)))
         labels = [(select.ref(column), column) for column in own]
-    labels = labels or _first_of_many(survey, select, table)
+    of_many = [] if labels else _first_of_many(survey, select, table)
+    labels = labels or of_many
     if not labels and (code := samples.first(table, "(category|genre|department)id") or samples.label(table, "type")):
         labels = [(select.ref(code), code)]
     for role, (expression, column) in zip(("category", "subcategory"), labels, strict=False):
         select.columns[role] = expression
-        survey.guess(
-            "items",
-            f"The {role} is {column}",
-            "the first by name of each item's" * expression.startswith("first_category"),
-        )
+        survey.guess("items", f"The {role} is {column}", "the first by name of each item's" if of_many else "")
 
 
 def _first_of_many(survey: Survey, select: Select, table: Table) -> list[tuple[str, Column]]:
@@ -154,18 +150,18 @@ def _first_of_many(survey: Survey, select: Select, table: Table) -> list[tuple[s
         if name:
             pairs.columns["name"] = f"min({name})"
             select.aliases["categories"] = "first_category"
-            select.join_summary("categories", pairs, {"item_id": (link.target, link.column)})
-            return [("first_category.name", label or (onward or link).target)]
+            alias = select.join_summary("categories", pairs, {"item_id": (link.target, link.column)})
+            return [(f"{alias}.name", label or (onward or link).target)]
     return []
 
 
 def _add_availability(survey: Survey, select: Select, table: Table) -> None:
-    withdrawn = list(filter(survey.is_flag_or_date, table.named(v.WITHDRAWN)))
+    withdrawn = [each for each in table.named(v.WITHDRAWN) if is_flag_or_date(survey, each)]
     on_offer = [
-        each for each in table.named(v.ON_OFFER) if survey.is_flag_or_date(each) and survey.samples.has_values(each)
+        each for each in table.named(v.ON_OFFER) if is_flag_or_date(survey, each) and survey.samples.has_values(each)
     ]
-    tests = [survey.flag_tests(select, each)[1] for each in withdrawn]
-    tests += [survey.flag_tests(select, each)[0] for each in on_offer]
+    tests = [flag_tests(survey, select, each).is_unset for each in withdrawn]
+    tests += [flag_tests(survey, select, each).is_set for each in on_offer]
     if state := survey.samples.label(table, "status|state"):
         seen = survey.samples.distinct(state, 50)
         if gone := sorted(each for each in seen if names.matches(v.WITHDRAWN_STATE, names.squashed(str(each)))):

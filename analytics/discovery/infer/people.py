@@ -3,11 +3,11 @@
 import shlex
 from dataclasses import dataclass, field
 
-from analytics.discovery import activity as activities
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
+from analytics.discovery.infer import activity as activities
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 from analytics.wording import listed
 
@@ -31,7 +31,7 @@ class People:
     @property
     def identity(self) -> Column:
         """Some shops make a customer row for every order, and keep the person's lasting id beside it."""
-        lasting = self.table.named(v.PERSON_COLUMN[0]) if self.own_table else []
+        lasting = self.table.named(v.LASTING_CUSTOMER_ID) if self.own_table else []
         return lasting[0] if lasting else self.key
 
     @property

@@ -1,29 +1,30 @@
 """Money that went back or never came: refunds, and the rows of a log or ledger that are no sales."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from analytics.discovery import activity as activities
-from analytics.discovery import names, states
-from analytics.discovery import vocabulary as v
-from analytics.discovery.activity import Activity
-from analytics.discovery.catalog import Column, Table
-from analytics.discovery.findings import Survey
-from analytics.discovery.links import Link
-from analytics.discovery.sql import Select
+from analytics.discovery.formulas import Expression, formula, whole_units
+from analytics.discovery.infer import activity as activities
+from analytics.discovery.infer import states
+from analytics.discovery.infer.activity import Activity
+from analytics.discovery.query import Join, Select, Source
+from analytics.discovery.schema import names
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.joins import Link
+from analytics.discovery.survey import Survey
 
 
 def _fitting(pattern: str, kinds: list[str]) -> list[str]:
     return [kind for kind in kinds if names.matches(pattern, names.squashed(str(kind)))]
 
 
-def by_event_type(survey: Survey, select: Select, table: Table, amount: str) -> str:
+def by_event_type(survey: Survey, select: Select, table: Table, amount: Expression) -> Expression:
     """In a log, a viewed item's price is no revenue. In a ledger, a refund may be written as a positive sum."""
     column = survey.samples.label(table, *v.EVENT_TYPE)
     if column is None:
         return amount
     ref = select.ref(column)
-    kinds = states.values_of(survey, select.source, ref)
+    kinds = states.values_of(survey, Select(survey.sql, select.source), ref)
     refunds = _fitting(v.REFUNDING, kinds)
     buying = [kind for kind in _fitting(v.BUYING, kinds) if kind not in refunds]
     browsing = any(names.matches(".*(view|click|cart|search|visit).*", str(kind).lower()) for kind in kinds)
@@ -33,13 +34,16 @@ def by_event_type(survey: Survey, select: Select, table: Table, amount: str) -> 
         survey.guess("events", f"{column} does not count if {', '.join(idle)}", "nothing is bought")
     cases = []
     if refunds:
-        cases.append(f"when {survey.sql.among(ref, refunds)} then -abs({amount})")
+        cases.append("when {refund} then -abs({amount})")
         survey.guess("events", f"Money is negative where {column.name} is {' or '.join(refunds)}")
         survey.found.refunded = True
     if browsing:
-        cases.append(f"when {survey.sql.among(ref, buying)} then {amount}")
+        cases.append("when {purchase} then {amount}")
         survey.guess("events", f"Money counts only where {column.name} is {' or '.join(buying) or 'a purchase'}")
-    return f"case {' '.join(cases)}{'' if browsing else f' else {amount}'} end" if cases else amount
+    if not cases:
+        return amount
+    tests = {"refund": survey.sql.among(ref, refunds), "purchase": survey.sql.among(ref, buying)}
+    return formula(f"case {' '.join(cases)}{'' if browsing else ' else {amount}'} end", amount=amount, **tests)
 
 
 def add_refunds(survey: Survey, sales: Select, activity: Activity, payments: Select | None, in_cents: bool) -> None:
@@ -47,7 +51,8 @@ def add_refunds(survey: Survey, sales: Select, activity: Activity, payments: Sel
     if survey.found.refunded:
         return
     holders = [activity.detail] * bool(activity.lines)
-    holders += [each for each in list(payments.aliases)[:1] if isinstance(each, Table)] if payments else []
+    if payments and isinstance(payments.source.rows, Table):
+        holders.append(payments.source.rows)
     unclear = None
     for table, path in _sources(survey, activity):
         refunds = Select.of(survey.sql, table)
@@ -62,8 +67,8 @@ def add_refunds(survey: Survey, sales: Select, activity: Activity, payments: Sel
             continue
         for link in path:
             if payments and link.target.table in payments.aliases and payments.conditions:
-                counted = payments.text({"id": payments.ref(link.target)}).replace("\n", " ")
-                refunds.where(f"{refunds.ref(link.column)} in ({counted})", "")
+                counted = payments.selecting({"id": payments.ref(link.target)})
+                refunds.where(f"{refunds.ref(link.column)} in", "", subquery=counted)
         why = "; ".join(str(link) for link in path if link.reason)
         survey.guess("events", f"{amount} is subtracted, for the sales that count", why)
         _add(survey, sales, refunds, path, amount, in_cents, activities.occurred(survey, activity.table))
@@ -102,7 +107,7 @@ def _refunded(survey: Survey, refunds: Select, table: Table) -> Column | None:
         if not kind or not kinds:
             return None
         refunds.where(survey.sql.among(refunds.ref(kind), sorted(kinds)), "")
-    return survey.samples.measure(table, *v.ORDER_TOTAL[:-1], f"credit{v.UNIT}|{v.MINOR}")
+    return survey.samples.measure(table, *v.SURE_TOTAL, f"credit{v.UNIT}|{v.MINOR}")
 
 
 def _leaves_out_refunded(survey: Survey, table: Table) -> bool:
@@ -140,18 +145,17 @@ def _add(
     when = next(filter(survey.samples.holds_times, amount.table.named(f"refund(ed)?{v.WHEN}")), None)
     if not when and amount.table is not last.target.table:
         when = activities.occurred(survey, amount.table)
-    counted = replace(sales, joins=[each for each in sales.joins if not each.startswith("left join (")])
-    listing = counted.text({"sale_id": sales.ref(last.target)} | kept, rechecked=False)
+    counted = sales.without_rechecked().selecting({"sale_id": sales.ref(last.target), **kept}, distinct=True)
+    counted.joins = [join for join in sales.joins if not join.is_summary]
     alias = refunds.alias("sales")
     on = refunds.equal(last.column, last.target, f"{alias}.sale_id")
-    refunds.join_query(listing.replace("select", "select distinct", 1), alias, on, "join")
+    refunds.joins.append(Join("join", Source(counted, alias), on, last.column.table))
     refunds.columns = {name: f"{alias}.{name}" for name in kept}
-    if when and "occurred_at" in kept and (survey.sql.backend == "sqlite" or (dated and dated.kind == when.kind)):
+    if when and "occurred_at" in kept and survey.sql.can_coalesce(when.type, dated.type if dated else None):
         refunds.columns["occurred_at"] = f"coalesce({refunds.ref(when)}, {alias}.occurred_at)"
     number = survey.number(refunds, amount)
     named = amount.called(f".*{v.MINOR}") and survey.found.currency not in v.NO_MINOR_UNIT
-    refunds.columns["amount"] = f"-abs({number})" + " / 100.0" * (
-        named or (in_cents and survey.samples.is_whole(amount))
-    )
+    cents = named or (in_cents and survey.samples.is_whole(amount))
+    refunds.columns["amount"] = whole_units(formula("-abs({})", number), cents)
     refunds.where(f"{number} <> 0", "")
     survey.found.further_events.append(refunds)
