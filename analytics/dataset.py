@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,15 @@ MICROSECONDS_A_DAY = 86_400e6
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+class Totals(NamedTuple):
+    users: int
+    #: Those that bought something, so not those that only return it.
+    orders: int
+    events: int
+    #: Less refunds. None where events have no amounts.
+    revenue: float | None
 
 
 def _nothing_earlier(table: str) -> pl.DataFrame | None:
@@ -73,6 +82,11 @@ class Dataset:
         """A row for each order that bought something: `user`, `order` and, with times, its `age` in days."""
         first_lines = self.purchases.filter(pl.col("order").diff().fill_null(1) != 0)
         return first_lines.select("user", "order", *([self.age.alias("age")] if self.dated else []))
+
+    @property
+    def totals(self) -> Totals:
+        revenue = float(self.events["amount"].sum()) if "amount" in self.events else None
+        return Totals(self.users.height, self.orders.height, self.events.height, revenue)
 
     @property
     def order_noun(self) -> str:

@@ -12,6 +12,14 @@ class NotPossible(AnalyticsError):
     """The data does not allow an analysis. `run` skips it; asked for alone, it fails."""
 
 
+class BadColumn(AnalyticsError):
+    """A column of a query cannot be used as it is. `where` is such as `events.amount`."""
+
+    def __init__(self, message: str, where: str = ""):
+        super().__init__(message)
+        self.where = where
+
+
 def explanation(error: Exception) -> str:
     if isinstance(error, AnalyticsError):
         return str(error)

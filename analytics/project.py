@@ -37,6 +37,7 @@ from analytics.wording import capitalised
 
 if TYPE_CHECKING:
     from analytics.analyses.similar.questions import Answer
+    from analytics.discovery.findings import Discount, MoneyUnit
     from analytics.discovery.proposal import Proposal
 
 
@@ -241,12 +242,23 @@ class Project:
         settings = self._settings(SIMILAR, count=count, rank=rank, features=features, weighting=weighting)
         return questions.lookalikes(self.dataset([SIMILAR.name]), settings, flattened([audience]))
 
-    def init(self, **choices: Any) -> "Proposal":
+    def init(
+        self,
+        *,
+        users: str | None = None,
+        events: str | None = None,
+        states: Sequence[str] | str | None = None,
+        currency: str | None = None,
+        money_unit: "MoneyUnit | None" = None,
+        discount: "Discount | None" = None,
+    ) -> "Proposal":
         """Discover the schema, and give the config for it with its evidence."""
         from analytics.discovery.proposal import propose
 
+        tables = {"users": users, "events": events, "states": states}
+        money = {"currency": currency, "money_unit": money_unit, "discount": discount}
         with self.databases.source() as db:
-            return propose(db, self.prefix, choices)
+            return propose(db, self.config, self.run_settings, tables | money)
 
     def dataset(self, names: Iterable[str] = tuple(ANALYSES)) -> Dataset:
         """The cleaned users, events and items, as far as these analyses use them. Always read whole."""
@@ -338,7 +350,7 @@ class Project:
         from analytics.discovery.discover import discover
 
         with self.databases.source() as db, db.explained(f"Cannot read the schema of {db.label}"):
-            found = discover(db, self.prefix, {})
+            found = discover(db)
         found.require_settled()
         return found.queries, found.notes
 

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -110,6 +111,12 @@ class Database(ABC):
     def quote(self, name: str) -> str:
         mark = self.connection.dialect.identifier_preparer.initial_quote
         return mark + name.replace(mark, mark * 2) + mark
+
+    def in_schema(self, schema: str | None) -> Self:
+        """The same connection, with our tables in another schema."""
+        other = copy(self)
+        other.schema = schema
+        return other
 
     def qualified(self, name: str) -> str:
         return f"{self.quote(self.schema)}.{self.quote(name)}" if self.schema else self.quote(name)

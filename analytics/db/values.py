@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from analytics.blanks import BLANKS, is_blank
-from analytics.errors import AnalyticsError
+from analytics.errors import BadColumn
 
 TIME = pl.Datetime("us")
 #: What pandas writes for a missing time. Anywhere else, Nat is a name.
@@ -43,7 +43,7 @@ def refuse(where: str, column: pl.Series, bad: pl.Series, wanted: str, advice: s
     if bad.any():
         sample = str(column.filter(bad).sort()[0])[:60]
         rows = "1 row" if bad.sum() == 1 else f"{bad.sum():,} rows"
-        raise AnalyticsError(f"{where} is not {wanted} in {rows}, such as {sample!r}. {advice}")
+        raise BadColumn(f"{where} is not {wanted} in {rows}, such as {sample!r}. {advice}", where)
 
 
 def text(column: pl.Series) -> pl.Series:
@@ -109,9 +109,10 @@ def _bare(column: pl.Series) -> pl.Series:
 def _formatted_numbers(column: pl.Series, where: str) -> pl.Series:
     signs = column.str.extract(f"({CURRENCY_SIGN})").drop_nulls().unique().sort()
     if len({{"USD": "$", "EUR": "€", "GBP": "£"}.get(sign, sign) for sign in signs}) > 1:
-        raise AnalyticsError(
+        raise BadColumn(
             f"{where} mixes currencies ({', '.join(signs)}), which cannot be summed. "
-            "Keep one in the query, or convert them."
+            "Keep one in the query, or convert them.",
+            where,
         )
     bare = _bare(column)
     point, comma = bare.str.contains(DECIMAL_POINT), bare.str.contains(DECIMAL_COMMA)

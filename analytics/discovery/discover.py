@@ -17,11 +17,11 @@ from analytics.errors import AnalyticsError
 SUBJECTS = {"states": "order state", "currency": "currency", "money_unit": "inferred money", "discount": "discount"}
 
 
-def discover(db: Database, prefix: str = "analytics_", choices: Mapping[str, Any] | None = None) -> Discovery:
+def discover(db: Database, choices: Mapping[str, Any] | None = None) -> Discovery:
     """Find the users, events and items. `choices` settles what the database leaves open; see `Choices`."""
     given = {key: value for key, value in (choices or {}).items() if value is not None}
     with db.explained(f"Cannot read the schema of {db.label}"):
-        survey = Survey(db, prefix, Choices.parse(given, "the call"))
+        survey = Survey(db, Choices.parse(given, "the call"))
         applications = known.recognise(survey)
         main = _main_application(survey, applications)
         people = _people(survey, main)

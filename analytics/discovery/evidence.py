@@ -1,23 +1,25 @@
-"""The totals that the queries give, and an account of every row that they leave out. This is what scans."""
+"""What a run would make of the queries, and an account of every row that they leave out. This is what scans."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 import polars as pl
 
 from analytics.analyses.registry import ANALYSES
-from analytics.dataset import PROFILE_COLUMNS, rows_of
-from analytics.db import values
+from analytics.config.file import Config
+from analytics.config.settings import Run
+from analytics.dataset import now
 from analytics.db.database import Database
 from analytics.discovery.findings import Discovery, Tally
 from analytics.discovery.infer.states import counts_of, spelled
 from analytics.discovery.query import Select
-from analytics.discovery.schema import vocabulary
-from analytics.errors import AnalyticsError
+from analytics.engine.extract import Extract, extract
+from analytics.engine.pipeline import check
+from analytics.engine.population import sample_share
+from analytics.engine.reading import GUESTS, Reading, assemble, until
+from analytics.errors import AnalyticsError, BadColumn
 from analytics.wording import counted, percent
-
-TOTALLED = ("user_id", "occurred_at", "order_id", "amount")
 
 
 @dataclass
@@ -57,35 +59,48 @@ class Evidence:
         return said
 
 
-def gather(db: Database, found: Discovery) -> Evidence:
-    evidence, queries = Evidence(), found.queries
+def gather(db: Database, found: Discovery, config: Config, run: Run) -> Evidence:
+    """`config` and `run` are the settings that a run would use."""
+    evidence = Evidence()
     with db.explained(f"Cannot total {db.label}"), db.snapshot():
-        users = values.ids(db.read(queries["users"], _kinds(db, queries["users"], ("id",)))["id"], "users.id")
-        evidence.totals = {"users": len(users), "orders": 0, "events": 0, "items": 0, "revenue": None}
-        known = users.drop_nulls().unique()
-        evidence.leave_out("users", users.null_count(), "with no id")
-        if len(known) < users.count():
-            sample = users.filter(users.is_duplicated()).drop_nulls()[0]
-            evidence.problems.append(f"users.id has duplicate ids, such as {sample!r}. Select each once.")
+        rows = extract(db, found.queries, [analysis.reads for analysis in ANALYSES.values()], limits={})
         for relation in ("users", "events"):
             select = found.selects.get(relation)
             if select and not select.grouped:
                 _count_conditions(db, select, relation, evidence)
-        if "items" in queries:
-            items = found.selects["items"]
-            catalogue = Select(items.sql, items.source, conditions=items.conditions) if items.grouped else items
-            count = f"count(distinct {items.columns['id']})" if items.grouped else "count(*)"
-            evidence.totals["items"] = db.execute(catalogue.selecting({"item_count": count}).text())[0][0]
-        if "events" in queries:
-            _total_events(db, found, known, evidence)
-        for tally in found.tallies:
-            evidence.states += _states(db, tally)
-        evidence.obstacles = _obstacles(found, evidence)
+        if found.lineless_orders:
+            evidence.leave_out("orders", db.execute(found.lineless_orders.text())[0][0], "with no lines")
+        evidence.order_totals = _order_totals(db, found)
+        evidence.states = [state for tally in found.tallies for state in _states(db, tally)]
+
+    reading = until(_usable(rows, evidence.problems), run.as_of, now())
+    data, (users, orders, events, revenue) = reading.data, reading.data.totals
+    items = rows.frames["items"].height if "items" in rows.frames else 0
+    revenue = None if revenue is None else round(revenue, 2)
+    evidence.totals = {"users": users, "orders": orders, "events": events, "items": items, "revenue": revenue}
+    for (noun, why), count in sorted(reading.left_out.items()):
+        evidence.leave_out(f"{noun}s", count, why)
+    if guests := reading.left_out["event", GUESTS]:
+        evidence.guest_share = guests / rows.frames["events"].height
+    if data.dated:
+        moments = pl.col("occurred_at")
+        evidence.first_event, evidence.last_event = data.events.select(a=moments.min(), b=moments.max()).row(0)
+    evidence.obstacles = _obstacles(reading, config, run)
     return evidence
 
 
-def _kinds(db: Database, sql: str, wanted: tuple[str, ...]) -> dict[str, str]:
-    return {name: kind for name, kind in db.describe(sql).items() if name in wanted}
+def _usable(rows: Extract, problems: list[str]) -> Reading:
+    """The rest still has totals where a run would stop at a column."""
+    while True:
+        try:
+            return assemble(rows, pl.Series(dtype=pl.Int64))
+        except BadColumn as error:
+            relation, _, column = error.where.partition(".")
+            if column == "user_id" or str(error) in problems:
+                raise
+            problems.append(str(error))
+            frame = rows.frames[relation]
+            rows.frames[relation] = frame.unique("id", keep="first") if column == "id" else frame.drop(column)
 
 
 def _count_conditions(db: Database, select: Select, relation: str, evidence: Evidence) -> None:
@@ -99,41 +114,12 @@ def _count_conditions(db: Database, select: Select, relation: str, evidence: Evi
             evidence.leave_out(relation, rows, conditions[place].why)
 
 
-def _total_events(db: Database, found: Discovery, users: pl.Series, evidence: Evidence) -> None:
-    sql = found.queries["events"]
-    events = db.read(sql, _kinds(db, sql, TOTALLED))
-    owners = values.ids(events["user_id"], "events.user_id")
-    known = rows_of(values.like(owners, users), users).is_not_null()
-    strangers = owners.filter(~known)
-    guests = strangers.is_null() | values.text(strangers).str.strip_chars().str.to_lowercase().is_in(
-        vocabulary.GUEST_IDS
-    )
-    evidence.leave_out("events", int(guests.sum()), "with no user (guests)")
-    evidence.leave_out("events", int((~guests).sum()), "of users who are not in [users]")
-    evidence.guest_share = int(guests.sum()) / events.height if guests.any() else None
-    events = events.filter(known)
-    orders = events["order_id"] if "order_id" in events else pl.repeat(None, events.height, eager=True)
-    evidence.totals |= {"events": events.height, "orders": orders.drop_nulls().n_unique() + orders.null_count()}
-    try:
-        if "amount" in events:
-            evidence.totals["revenue"] = round(float(values.numbers(events["amount"], "events.amount").sum()), 2)
-        if "occurred_at" in events:
-            moments = values.times(events["occurred_at"], "events.occurred_at")
-            evidence.first_event, evidence.last_event = (
-                moments.to_frame().select(first=pl.first().min(), last=pl.first().max()).row(0)
-            )
-            if evidence.first_event:
-                evidence.leave_out(
-                    "events", moments.null_count(), "with no usable date (in a run; the totals include them)"
-                )
-    except AnalyticsError as error:
-        evidence.problems.append(str(error))
-    if found.lineless_orders:
-        evidence.leave_out("orders", db.execute(found.lineless_orders.text())[0][0], "with no lines")
-    if total := found.order_total:
-        lines = found.selects["events"].selecting({"order_id": total.key, "total": total.amount}).text()
-        summed = db.execute(f"select sum(total) from (select distinct order_id, total from ({lines}) a) b")[0][0]
-        evidence.order_totals = None if summed is None else round(float(summed), 2)
+def _order_totals(db: Database, found: Discovery) -> float | None:
+    if not (total := found.order_total):
+        return None
+    lines = found.selects["events"].selecting({"order_id": total.key, "total": total.amount}).text()
+    [(summed,)] = db.execute(f"select sum(total) from (select distinct order_id, total from ({lines}) a) b")
+    return None if summed is None else round(float(summed), 2)
 
 
 def _states(db: Database, tally: Tally) -> list[dict[str, Any]]:
@@ -144,26 +130,14 @@ def _states(db: Database, tally: Tally) -> list[dict[str, Any]]:
     ]
 
 
-def _obstacles(found: Discovery, evidence: Evidence) -> dict[str, str | None]:
-    profile = found.selects["users"].columns
-    events = found.selects["events"].columns if evidence.totals["events"] else {}
-    features = set(profile) - {"id", *PROFILE_COLUMNS}
-    items = found.selects["items"].columns if "items" in found.selects else {}
-    ordered = evidence.first_event is not None or "position" in events
-    needs = {
-        "gender": (profile.keys() & {"first_name", "full_name", "gender"}, "users have no name"),
-        "locate": ("ip" in profile, "users have no IP address"),
-        "segment": (events or features, "there are no events and no numeric columns"),
-        "similar": ("item_id" in events or features, "events have no items, and users no numeric columns"),
-        "recommend": ("item_id" in events, "events have no items"),
-        "next-order": (
-            "item_id" in events and "category" in items and ordered,
-            "it needs categories and events in order",
-        ),
-        "forecast": (evidence.first_event, "events have no dates"),
-    }
-    return {
-        name: None if met else why
-        for name, (met, why) in needs.items()
-        if name.replace("-", "_") in ANALYSES or name in ANALYSES
-    }
+def _obstacles(reading: Reading, config: Config, run: Run) -> dict[str, str | None]:
+    data = replace(reading.data, seed=run.seed)
+    sample = data.share(sample_share(data.users.height, data.events.height, run))
+    obstacles: dict[str, str | None] = {}
+    for name, analysis in ANALYSES.items():
+        try:
+            check(analysis, config.section(name, analysis.settings), sample, reading)
+            obstacles[name] = None
+        except AnalyticsError as reason:
+            obstacles[name] = str(reason)
+    return {name: why for name, why in obstacles.items() if ANALYSES[name].help}

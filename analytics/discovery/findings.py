@@ -10,6 +10,9 @@ from analytics.discovery.formulas import Expression
 from analytics.discovery.query import Select
 from analytics.errors import AnalyticsError
 
+MoneyUnit = Literal["whole", "cents"]
+Discount = Literal["amount", "per-unit", "percent", "fraction", "none"]
+
 
 def _texts(value: object) -> object:
     parts = value.split(",") if isinstance(value, str) else value
@@ -23,8 +26,8 @@ class Choices(Settings):
     events: str | None = None
     states: Annotated[list[str], BeforeValidator(_texts), Field(min_length=1)] | None = None
     currency: str | None = None
-    money_unit: Literal["whole", "cents"] | None = None
-    discount: Literal["amount", "per-unit", "percent", "fraction", "none"] | None = None
+    money_unit: MoneyUnit | None = None
+    discount: Discount | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from typing import Any
 import tomlkit
 from sqlalchemy import URL
 
+from analytics.config.file import Config
+from analytics.config.settings import Run
 from analytics.db import urls
 from analytics.db.database import Database
 from analytics.discovery.discover import discover
@@ -91,9 +93,9 @@ class Proposal:
         return file
 
 
-def propose(db: Database, prefix: str = "analytics_", choices: Mapping[str, Any] | None = None) -> Proposal:
-    found = discover(db, prefix, choices)
-    return Proposal(db.url, found, gather(db, found))
+def propose(db: Database, config: Config, run: Run, choices: Mapping[str, Any]) -> Proposal:
+    found = discover(db, choices)
+    return Proposal(db.url, found, gather(db, found, config, run))
 
 
 def refuse_to_overwrite(file: Path, force: bool) -> None:

@@ -12,9 +12,9 @@ from analytics.errors import AnalyticsError, suggest
 
 
 class Survey:
-    def __init__(self, db: Database, prefix: str, choices: Choices):
+    def __init__(self, db: Database, choices: Choices):
         self.db, self.choices, self.sql = db, choices, db.dialect
-        self.tables = read_catalog(db, prefix)
+        self.tables = read_catalog(db)
         self.samples = Samples(db)
         self.links = Links(self.tables, self.samples)
         self.found = Discovery()

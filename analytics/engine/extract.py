@@ -36,7 +36,7 @@ def extract(
     limits: dict[str, int],
     ids: IdRange | None = None,
 ) -> Extract:
-    """Read just the columns that the analyses use, all from one snapshot."""
+    """Read just the columns that the analyses use. Call within a snapshot."""
     events = any(each.events for each in reads)
     numbers = any(each.numbers for each in reads)
     wanted = {
@@ -45,25 +45,24 @@ def extract(
         "items": COLUMNS["items"] if events else (),
     }
     found = Extract({}, {}, [])
-    with db.explained(f"Cannot read {db.label}"), db.snapshot():
-        for relation, sql in queries.items():
-            if not wanted[relation]:
-                continue
-            with db.explained(f"The [{relation}] query failed", "Correct it in the config file."):
-                kinds = db.describe(sql)
-                key = key_column(relation, kinds)
-                found.warnings += _misspelt(relation, kinds)
-                chosen = {
-                    name: kind
-                    for name, kind in kinds.items()
-                    if name.lower() in wanted[relation] or (relation == "users" and numbers and _is_feature(name, kind))
-                }
-                where = within(db, f"q.{db.quote(key)}", ids) if ids and relation != "items" else None
-                if relation in limits:
-                    _refuse_past(db, relation, sql, where, limits[relation])
-                frame = db.read(sql, chosen, where)
-            found.frames[relation] = frame.rename(lambda name, known=COLUMNS[relation]: _canonical(name, known))  # type: ignore[misc]
-            found.declared_kinds |= {f"{relation}.{name.lower()}": kind for name, kind in kinds.items()}
+    for relation, sql in queries.items():
+        if not wanted[relation]:
+            continue
+        with db.explained(f"The [{relation}] query failed", "Correct it in the config file."):
+            kinds = db.describe(sql)
+            key = key_column(relation, kinds)
+            found.warnings += _misspelt(relation, kinds)
+            chosen = {
+                name: kind
+                for name, kind in kinds.items()
+                if name.lower() in wanted[relation] or (relation == "users" and numbers and _is_feature(name, kind))
+            }
+            where = within(db, f"q.{db.quote(key)}", ids) if ids and relation != "items" else None
+            if relation in limits:
+                _refuse_past(db, relation, sql, where, limits[relation])
+            frame = db.read(sql, chosen, where)
+        found.frames[relation] = frame.rename(lambda name, known=COLUMNS[relation]: _canonical(name, known))  # type: ignore[misc]
+        found.declared_kinds |= {f"{relation}.{name.lower()}": kind for name, kind in kinds.items()}
     return found
 
 

@@ -35,7 +35,7 @@ class Reader:
     def unbounded(self, ids: IdRange | None = None, dated: bool | None = None) -> Reading:
         """Events of any date, future ones included."""
         limits = {"users": self.run.max_users, "events": self.run.max_events}
-        with self.databases.source() as db:
+        with self.databases.source() as db, db.explained(f"Cannot read {db.label}"), db.snapshot():
             found = extract(db, self.queries, self.reads, limits, ids)
         log.info("Read %s", {relation: rows.height for relation, rows in found.frames.items()})
         reading = assemble(found, self.forgotten, dated)

@@ -7,14 +7,15 @@ from typing import Any
 
 import polars as pl
 
+from analytics.blanks import GUEST_IDS, is_blank
 from analytics.dataset import PROFILE_COLUMNS, Dataset
 from analytics.db import values
 from analytics.engine.extract import Extract
-from analytics.errors import AnalyticsError
+from analytics.errors import BadColumn
 from analytics.ids import kind_of, rows_of
 from analytics.wording import counted
 
-UNDATED = "with no usable date"
+UNDATED, GUESTS = "with no usable date", "with no user (guests)"
 
 
 @dataclass
@@ -43,16 +44,20 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
     )
     users = found.frames["users"] if "users" in found.frames else events.select(id="user_id").drop_nulls().unique()
     users = _keyed(users, "users", left_out)
-    events = _keep(events, events["user_id"].is_not_null(), left_out, "with no user (guests)")
+    events = _keep(events, events["user_id"].is_not_null(), left_out, GUESTS)
     owners = values.like(events["user_id"], users["id"])
     if len(forgotten):
         erased = forgotten.unique()
         users = _keep(users, rows_of(users["id"], erased).is_null(), left_out, "who asked to be forgotten", "user")
         kept = rows_of(owners, erased).is_null()
         events, owners = _keep(events, kept, left_out, "of forgotten users"), owners.filter(kept)
-    events = events.with_columns(user=rows_of(owners, users["id"])).drop("user_id")
+    events = events.with_columns(user=rows_of(owners, users["id"]))
+    strangers = values.text(events["user_id"].filter(events["user"].is_null()))
+    guests = int(strangers.str.strip_chars().str.to_lowercase().is_in(GUEST_IDS).sum())
+    left_out["event", GUESTS] += guests
+    left_out["event", "of users who are not in [users]"] += len(strangers) - guests
     strays = owners.filter(events["user"].is_null()).drop_nulls().unique(maintain_order=True).head(100).to_list()
-    events = _keep(events, events["user"].is_not_null(), left_out, "of users who are not in [users]")
+    events = events.drop("user_id").drop_nulls("user")
 
     items = _items(found.frames.get("items"), events, left_out)
     events = _measured(events, dated, left_out)
@@ -102,9 +107,10 @@ def _keyed(frame: pl.DataFrame, relation: str, left_out: Counter[tuple[str, str]
         frame = frame.sort("id")
     repeated = frame["id"].filter(frame["id"] == frame["id"].shift())
     if len(repeated):
-        raise AnalyticsError(
+        raise BadColumn(
             f"The [{relation}] query gives duplicate ids: {counted(repeated.n_unique(), 'id')}, such as "
-            f"{repeated[0]!r}, on more than one row. A join may be repeating them; select each once."
+            f"{repeated[0]!r}, on more than one row. A join may be repeating them; select each once.",
+            f"{relation}.id",
         )
     return frame
 
@@ -127,7 +133,7 @@ def _mostly_numbers(column: pl.Series) -> bool:
     """SQLite lets a column of numbers hold text, as CSV imports do with their blanks."""
     if column.dtype != pl.String:
         return False
-    filled = column.filter(column.str.strip_chars() != "")
+    filled = column.filter(~is_blank(column))
     plain = filled.str.contains(r"^\s*-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?\s*$")
     return bool(plain.sum() > 0.9 * len(filled))
 

@@ -1,6 +1,8 @@
 """The ledger: which tables are ours, what ran, and the stored models."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -14,7 +16,7 @@ from analytics.db.database import Database
 from analytics.errors import AnalyticsError
 from analytics.results import archive
 from analytics.results.result import Result
-from analytics.results.tables import RUNS, definition
+from analytics.results.tables import FORGOTTEN, RUNS, definition
 
 FORMAT_VERSION = 2
 #: A model longer than this goes on in further rows, to stay within MySQL's packet size.
@@ -184,6 +186,21 @@ class Ledger:
     def update(self, row: int, **values: Any) -> None:
         changes = ", ".join(f"{self.db.quote(name)} = ?" for name in values)
         self.db.execute(f"update {self.table} set {changes} where id = {row}", _stored(values))
+
+
+def our_tables(db: Database, columns: Iterable[tuple[str, str, str]]) -> set[tuple[str, str]]:
+    """From every schema, table and column of a database: what any ledger there claims, under any prefix."""
+    by_table = defaultdict(set)
+    for schema, table, column in columns:
+        by_table[schema, table].add(column)
+    ours = set()
+    for (schema, table), has in by_table.items():
+        if table.endswith(FORGOTTEN.name) and has >= FORGOTTEN.columns.keys():  # It outlives its ledger.
+            ours.add((schema, table))
+        elif table.endswith(RUNS.name) and has >= RUNS.columns.keys():
+            ledger = Ledger(db.in_schema(schema or None), table.removesuffix(RUNS.name))
+            ours |= {(schema, ledger.prefix + name) for name in (RUNS.name, *ledger.claims())}
+    return ours
 
 
 def _stored(values: dict[str, Any]) -> list[Any]:

@@ -13,10 +13,13 @@ import polars as pl
 import pytest
 
 from analytics.analyses.registry import ANALYSES
+from analytics.config.file import Config
+from analytics.config.settings import Run
 from analytics.db import urls
 from analytics.db.connect import open_database
 from analytics.discovery.proposal import propose
-from analytics.engine import reading as read
+from analytics.engine.extract import extract
+from analytics.engine.reading import assemble
 
 TABLE = re.compile(r"^\s*\[(.+?)\] (.+)((?:\n(?!\s*\[).*)*)", re.MULTILINE)
 TYPES = {
@@ -66,12 +69,14 @@ def build(database, text):
 
 def proposed(database, **choices):
     with open_database(urls.parse(database.url)) as db:
-        return propose(db, choices=choices)
+        return propose(db, Config(), Run(), choices)
 
 
 def dataset(database, queries):
     with open_database(urls.parse(database.url)) as db:
-        return read.assemble(read.extract(db, queries, ANALYSES.values(), {}), pl.Series(dtype=pl.Int64)).data
+        return assemble(
+            extract(db, queries, [each.reads for each in ANALYSES.values()], {}), pl.Series(dtype=pl.Int64)
+        ).data
 
 
 def check(database, text, asks=(), choices=None, **expected):

@@ -1,11 +1,13 @@
 """The command: open choices, the file that it writes, and what it refuses."""
 
 import tomllib
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
 
 from analytics.db import urls
+from analytics.discovery.schema.catalog import read_catalog
 from tests.discovery.miniatures import build, check, proposed
 
 USERS = "[users] *id, first_name, password\n 1, Ann, x / 2, Bob, x\n"
@@ -140,3 +142,39 @@ def test_unreadable_dates_are_named_and_the_config_is_there_to_edit(sqlite, user
     assert "occurred_at" in document["problems"][0]
     assert "01/02/2020" in document["problems"][0]
     assert Path("analytics.toml").exists()
+
+
+@pytest.mark.parametrize("days", [9, 60])
+def test_init_and_run_agree_on_the_analyses_and_the_totals(sqlite, userlore, days):
+    """Orders without items, among them refunds, a guest's, an undated one and one in the future."""
+    rows = [(n, n % 23 + 1, 5.0 + n % 7, str(date(2020, 1, 1) + timedelta(n % days))) for n in range(200)]
+    rows += [
+        (200, 1, -5.0, "2020-01-03"),
+        (201, 0, 9.0, "2020-01-03"),
+        (202, 2, 9.0, None),
+        (203, 3, 9.0, "2999-01-01"),
+    ]
+    sqlite.create("users", "id integer primary key, ip text", [(n, "8.8.8.8") for n in range(1, 30)])
+    sqlite.create("orders", "id integer primary key, user_id integer, total real, created_at datetime", rows)
+    foreseen = userlore("init", "--db", sqlite.url, "--json")
+    done = userlore("run", "--json")
+    assert {name: each["why_not"] for name, each in foreseen["analyses"].items() if not each["possible"]} == done[
+        "skipped"
+    ]
+    assert "similar" in done["results"] and ("forecast" in done["results"]) == (days == 60)
+    totals = {name: done["results"]["overview"][name] for name in ("users", "orders", "events", "revenue")}
+    assert foreseen["totals"] == totals | {"items": 0}
+    assert (totals["orders"], totals["revenue"]) == (200, sum(row[2] for row in rows[:201]))
+
+
+def test_the_ledger_and_not_the_prefix_says_which_tables_are_ours(database, userlore):
+    events = "[analytics_events] *id, user_id, item_id, created_at\n 1, 1, a, 2020-01-01 / 2, 2, b, 2020-01-02"
+    build(database, USERS + events + " / 3, 1, b, 2020-01-03")
+    before = userlore("init", "--db", database.url, "--json")
+    assert before["totals"]["events"] == 3
+    userlore("run")
+    userlore("forget", 9)
+    Path("analytics.toml").write_text(Path("analytics.toml").read_text() + "[output]\nprefix = 'lore_'\n")
+    userlore("run")
+    with database.open() as db:
+        assert {table.name for table in read_catalog(db)} == {"users", "analytics_events"}

@@ -41,19 +41,12 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
     def score(self, data: Dataset) -> Scored:
         orders = features.activity(data, "frequency")
         spend = features.activity(data, "spend") if self.money else np.zeros(len(orders))
-        totals = {
-            "users": len(orders),
-            "buyers": int((orders > 0).sum()),
-            "repeat_buyers": int((orders > 1).sum()),
-            "orders": int(orders.sum()),
-            "events": data.events.height,
-            "revenue": float(spend.sum()),
-        }
+        buyers = {"buyers": int((orders > 0).sum()), "repeat_buyers": int((orders > 1).sum())}
         # Without money, it is activity that a few users account for.
         weight = pl.DataFrame({"amount": spend if self.money else orders.astype(float)}).filter(orders > 0)
         band = (pl.col("amount").clip(1e-9).log() / SPEND_BAND).floor().alias("band")
         tallies = {
-            "totals": pl.DataFrame(totals),
+            "totals": pl.DataFrame(data.totals._asdict() | buyers),
             "bands": weight.group_by(band).agg(pl.col("amount").sum(), users=pl.len()),
             "sold": _sold(data, self.money),
         }

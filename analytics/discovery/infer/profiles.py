@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from analytics.blanks import GUEST_IDS
 from analytics.dataset import PROFILE_COLUMNS
 from analytics.db import values
 from analytics.discovery.infer.flags import leave_out_flagged
@@ -52,7 +53,7 @@ def is_somebody(survey: Survey, ref: str, people: People) -> str:
     counts_from_zero = not sold and "1" in counts and 0 < zero <= 2 * max(counts.values())
     if people.key.kind != "text" and seen.dtype != pl.String:
         return survey.sql.number_outside(ref, [-1] if counts_from_zero else [0, -1])
-    stand_ins = [each for each in v.GUEST_IDS if not (counts_from_zero and each == "0")]
+    stand_ins = [each for each in GUEST_IDS if not (counts_from_zero and each == "0")]
     return f"lower(trim({ref})) not in {survey.sql.listed(stand_ins)}"
 
 

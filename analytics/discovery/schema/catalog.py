@@ -8,6 +8,7 @@ from analytics.db.database import Database
 from analytics.db.dialect import Dialect
 from analytics.db.schema_rows import ColumnType
 from analytics.discovery.schema import names, vocabulary
+from analytics.results.ledger import our_tables
 
 
 @dataclass(eq=False)
@@ -96,12 +97,13 @@ class Table:
         return set(columns) <= {name.lower() for name in (*self.secrets, *(each.name for each in self.columns))}
 
 
-def read_catalog(db: Database, prefix: str) -> list[Table]:
+def read_catalog(db: Database) -> list[Table]:
     """Every table and view except ours and the partitions of others."""
     columns, unique, foreign = db.schema_rows()
+    ours = our_tables(db, ((schema, name, column) for schema, name, _, _, column, _ in columns))
     tables: dict[tuple[str, str], Table] = {}
     for schema, name, on_path, is_view, column, declared in columns:
-        if not name.lower().lstrip("_").startswith(prefix.lstrip("_") or prefix):
+        if (schema, name) not in ours:
             table = tables.setdefault((schema, name), Table(schema, name, bool(on_path), bool(is_view)))
             if names.matches(vocabulary.SECRET, names.squashed(column)):
                 table.secrets.append(column)

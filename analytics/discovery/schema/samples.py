@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from analytics.blanks import is_blank
+from analytics.blanks import GUEST_IDS, is_blank
 from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.schema import vocabulary
@@ -147,7 +147,7 @@ class Samples:
         if ids.dtype.is_float():
             ids = values.whole_if_possible(ids)
         if ids.dtype != pl.Binary:
-            ids = ids.filter(~ids.cast(pl.String).str.to_lowercase().is_in(vocabulary.GUEST_IDS))
+            ids = ids.filter(~ids.cast(pl.String).str.to_lowercase().is_in(GUEST_IDS))
         if ids.is_empty():
             return None
         ids = ids.gather_every(-(-len(ids) // PROBED_IDS))

@@ -1,7 +1,5 @@
 """What things are called. Patterns match whole squashed names; in a tuple, the likeliest comes first."""
 
-from analytics.blanks import BLANKS
-
 ID = "(id|uuid|guid|key|sk|no|nr|num|nbr|number|code|ref)"
 WHEN = "(at|on|date|time|datetime|timestamp|ts|dt)?(utc|gmt|ms)?"
 SECRET = (
@@ -76,7 +74,6 @@ STAFF_ROLE = (
     "|manager|cashier|driver|courier|instructor|teacher|test|internal)(user)?"
 )
 GUEST = r"(guest|anonymous|anon|walkin|cash)(customer|user|checkout|sale|account)?"
-GUEST_IDS = (*BLANKS, "0", "0.0", "-1", "guest", "anonymous", "unknown")
 NEVER_HAPPENED = (
     f"(is|date)?(cancell?ed|cancel|cancell?ation|voided|void|test|draft){WHEN}|is(cart|basket|quote|sandbox)|testmode"
 )
