@@ -39,13 +39,13 @@ def build(url: str, users: int = 2000, seed: int = 0) -> dict[str, float]:
 
 
 def totals(frames: Frames) -> dict[str, float]:
-    """Complete orders of users who are not deleted, refunds included."""
+    """Complete orders of users who are not deleted, less refunds. An order that only refunds is not counted as one."""
     users = frames["users"].filter(pl.col("deleted_at").is_null())
     orders = frames["orders"].filter(state="complete").join(users, left_on="user_id", right_on="id", how="semi")
     lines = frames["line_items"].join(orders, left_on="order_id", right_on="id", how="semi")
     return {
         "users": users.height,
-        "orders": orders.height,
+        "orders": lines.filter(pl.col("quantity") > 0)["order_id"].n_unique(),
         "events": lines.height,
         "items": frames["products"].height,
         "revenue": round(float((lines["price"] * lines["quantity"]).sum()), 2),

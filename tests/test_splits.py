@@ -13,7 +13,7 @@ from tests.shops import ITEMS, dataset, groceries
 @pytest.mark.parametrize(("users", "dated", "by_time"), [(300, True, True), (31, True, False), (300, False, False)])
 def test_recommendations_and_next_orders_are_judged_on_the_same_orders(users, dated, by_time):
     events = groceries(users)
-    data = dataset(events if dated else events.drop("occurred_at"), ITEMS)
+    data = dataset(events if dated else events.drop("occurred_at").with_columns(position="order_id"), ITEMS)
     split, held = latest_split(log_of(data), repeats=True, seed=0), NextOrders.latest(data)
     assert (split.cut is not None) == by_time
     asked = data.purchases["order"].gather(split.queries.log.origin[split.queries.end])

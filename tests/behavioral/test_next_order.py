@@ -47,7 +47,7 @@ def test_frequency_is_decayed_and_smoothed():
 
 @pytest.mark.parametrize("model", ["boosting", "lstm", "auto"])
 def test_learned_models_find_a_rhythm_that_frequency_misses(model):
-    (judged,) = NextOrderModel.backtest(DATA, NextOrder(model=model))
+    (judged,) = NextOrderModel.backtest(dataset(groceries(300), ITEMS), NextOrder(model=model))
     assert judged["beats_baseline"] and judged["baseline"] == "frequency"
     assert judged["models"][judged["model"]]["Brier"] < 0.8 * judged["models"]["frequency"]["Brier"]
     gaps = [abs(tenth["predicted"] - tenth["actual"]) * tenth["cases"] for tenth in judged["calibration"]]

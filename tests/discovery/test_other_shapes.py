@@ -18,7 +18,7 @@ def test_flat_order_lines_with_returns_and_guests(database, typed):
     3, 71053, ?, 9, 2010-12-03 09:00:00, 3.0, {blank}, France
     4, 85123A, HEART, 1, 2010-12-04 09:00:00, 2.55, 13047.0, Spain
     """
-    check(database, tables, users=2, orders=3, revenue=20.85, names=["LANTERN", "HEART"], country=["Spain", "France"])
+    check(database, tables, users=2, orders=2, revenue=20.85, names=["LANTERN", "HEART"], country=["Spain", "France"])
 
 
 def test_spreadsheet_with_spaced_headings_and_local_dates(database):
@@ -170,7 +170,7 @@ def test_partitions_and_other_schemas(database):
         "insert into sales.payment values (1, 1, 2.5, '2020-01-01'), (2, 1, 4, 'infinity')",
     )
     proposal = proposed(database)
-    assert (proposal.totals["revenue"], proposal.open_choices) == (6.5, [])
+    assert (proposal.totals["revenue"], proposal.open_choices) == (2.5, [])
     assert "Left out 1 event with no usable date" in proposal.account[0]
 
 

@@ -10,7 +10,7 @@ from analytics.analyses.behavioral import NextOrder, NextOrderFigures, tutorial
 from analytics.analyses.behavioral.baskets import Baskets, names_in, runs
 from analytics.analyses.behavioral.category_features import FEATURES, UNKNOWN, category_features
 from analytics.analyses.behavioral.holdout import NextOrders, Predictor, judge
-from analytics.analyses.behavioral.predictors import BASELINE, MOST_KEPT, OVERALL, ByHabits
+from analytics.analyses.behavioral.predictors import BASELINE, LEARNERS, MOST_KEPT, OVERALL, ByHabits
 from analytics.analyses.behavioral.tutorial import Tutorial
 from analytics.analyses.model import Scored, ScoringModel, Summary
 from analytics.dataset import Dataset, Frames
@@ -40,6 +40,10 @@ class NextOrderModel(ScoringModel[NextOrder, NextOrderFigures]):
             raise NotPossible(
                 "Nothing that was bought has a category. Select item_id in [events], and category in [items]."
             )
+        if settings.model in LEARNERS:
+            ByHabits.lessons(_buyers(data), settings.model)
+        elif settings.model == Tutorial.name and not (activity(data, "frequency") > 1).any():
+            raise NotPossible("The tutorial model needs buyers with two orders or more. Use --model frequency.")
 
     @classmethod
     def fit(cls, data: Dataset, settings: NextOrder) -> Self:
@@ -147,8 +151,6 @@ def _fit_tutorial(data: Dataset, settings: NextOrder) -> tuple[Tutorial, list[Co
     """As in the tutorial, a fifth of the users are only tested on, at every one of their orders."""
     heads = tutorial.heads(data, settings)
     data = data.only(activity(data, "frequency") > 1).at_most(tutorial.MOST_USERS, tutorial.MOST_EVENTS)
-    if data.users.is_empty():
-        raise NotPossible("The tutorial model needs buyers with two orders or more. Use --model frequency.")
     tested = np.argsort(np.argsort(data.user_hashes, kind="stable")) < int(TESTED * data.users.height)
     taught, test = data.only(~tested), data.only(tested)
     network = Tutorial.fit(taught, heads)

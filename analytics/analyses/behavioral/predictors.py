@@ -48,16 +48,22 @@ class ByHabits:
             return cls(BASELINE, categories, Habits.fit(baskets, rates), data.dated), baskets
 
     @classmethod
-    def fit(cls, data: Dataset, name: str) -> Self:
+    def lessons(cls, data: Dataset, name: str) -> tuple[Self, CategoryFeatures]:
+        """The baseline, and what the learner of this name is to learn from."""
         baseline, baskets = cls.prepare(data)
-        if name not in LEARNERS:
-            return baseline.as_rule(name)
         lessons = category_features(baseline.habits, baskets, to_learn=True)
         if not ((lessons.bought_next == 0).any() and (lessons.bought_next == 1).any()):
             raise NotPossible(
                 f"Too little data for {name}: it needs repeat orders that differ in their categories. "
                 "Use --model frequency."
             )
+        return baseline, lessons
+
+    @classmethod
+    def fit(cls, data: Dataset, name: str) -> Self:
+        if name not in LEARNERS:
+            return cls.prepare(data)[0].as_rule(name)
+        baseline, lessons = cls.lessons(data, name)
         with one_thread():
             return replace(baseline, name=name, learner=LEARNERS[name].fit(lessons, data.seed))
 
