@@ -29,8 +29,10 @@ from analytics.files import refuse_overwriting, replacing
 from analytics.ids import flattened, id_text
 from analytics.results.clean import clean, droppable
 from analytics.results.forget import forget
+from analytics.results.migration import migrate
 from analytics.results.publish import publish
 from analytics.results.result import Result
+from analytics.results.roster import Turnover
 from analytics.results.show import profile
 from analytics.results.store import Store
 from analytics.wording import capitalised
@@ -273,7 +275,8 @@ class Project:
                     raise AnalyticsError(
                         f"Users were forgotten after this {result.analysis} result was made. Compute it again."
                     )
-                publish(store, result, self.source)
+                migrate(store, self.source)
+                publish(store, result, self.source, lambda row, ids=result.users: Turnover.of(store, ids).enrol(store))  # type: ignore[misc]
 
     def run(
         self,

@@ -37,7 +37,10 @@ CONTENT = {
     "left join analytics_segments on id = segment_id",
     "similar": "select * from analytics_similar_users",
 }
-RESULT_TABLES = {f"analytics_{name}" for name in ("genders", "segments", "user_segments", "similar_users", "runs")}
+RESULT_TABLES = {
+    f"analytics_{name}"
+    for name in ("genders", "segments", "user_segments", "similar_users", "runs", "user_ids", "locations", "forecasts")
+}
 PROCESSES = multiprocessing.get_context("forkserver")
 # Nothing here may use polars as it loads: a process that has cannot be forked.
 PROCESSES.set_forkserver_preload(

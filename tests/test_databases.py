@@ -69,13 +69,13 @@ def test_a_strangers_table_stops_the_run(people, userlore, name):
 
 def test_clean_spares_strangers_and_refuses_to_strand_a_view(people, userlore):
     userlore("gender")
-    people.create("analytics_segments", "id integer", [])
+    people.create("analytics_next_orders", "id integer", [])
     people.execute("create view women as select user_id from analytics_genders where gender = 'female'")
     assert "'women' depends on analytics_genders" in userlore("clean", "--yes", status=1).stderr
     people.execute("drop view women")
     assert "--yes" in userlore("clean", status=1).stderr
     userlore("clean", "--yes")
-    assert people.tables() == {"users", "analytics_segments"}
+    assert people.tables() == {"users", "analytics_next_orders"}
 
 
 def test_views_indexes_and_grants_survive_a_rerun(people, userlore):

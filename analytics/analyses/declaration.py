@@ -41,6 +41,12 @@ class Table:
     columns: Mapping[str, str]
     #: For a table with one row for each user: what the view `users` shows of it, by the name that it has there.
     in_view: Mapping[str, str | Lookup] = field(default_factory=dict)
+    #: Columns that came after the table's first release. The migration adds them.
+    added: tuple[str, ...] = ()
+
+    def fits(self, columns: Iterable[str]) -> bool:
+        """Whether a table with these columns can be this one, in any format."""
+        return self.columns.keys() <= {*columns, *self.added}
 
     @property
     def by_user(self) -> bool:

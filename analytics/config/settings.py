@@ -62,6 +62,7 @@ class Settings(BaseModel):
 
 class Source(Settings):
     url: str | None = Field(None, description="The application's database: a URL or a SQLite path.")
+    row_security: bool = Field(False, description="Accept a read that a row-level security policy filters.")
 
 
 class Output(Settings):

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from analytics.db import urls
 from analytics.db.dialect import NOT_A_NUMBER, Dialect, Refused
-from analytics.db.schema_rows import SchemaRows
+from analytics.db.schema_rows import Rows, SchemaRows
 from analytics.errors import AnalyticsError
 
 #: What to do next, by what the driver's message says.
@@ -94,6 +94,10 @@ class Database(ABC):
         """Keep other userlore runs out, by a lock that ends with this process. Refuses if it is held."""
 
     @abstractmethod
+    def tables_ending(self, ending: str) -> Rows:
+        """The schema, or None for the default one, and the name of each table in any schema whose name ends so."""
+
+    @abstractmethod
     def schema_rows(self) -> SchemaRows:
         """Every table and view that we may read, except partitions, in a few queries however many there are."""
 
@@ -138,6 +142,9 @@ class Database(ABC):
 
     def replace_view(self, name: str, select: str) -> None:
         self.execute(f"create or replace view {name} as {select}")
+
+    def require_alter(self, table: str) -> None:  # noqa: B027
+        """Where changes to tables cannot be rolled back, refuse beforehand if this user may not make them."""
 
     def wipe_deleted_rows(self) -> None:  # noqa: B027
         """Overwrite what this connection deletes, where the database can."""

@@ -10,13 +10,14 @@ from typing import Any, ClassVar
 import polars as pl
 import pymysql
 import sqlalchemy as sa
-from pymysql.constants import FIELD_TYPE, FLAG
+from pymysql.constants import ER, FIELD_TYPE, FLAG
 
 from analytics.db import csv_rows
 from analytics.db.database import Database
 from analytics.db.dialect import Refused
+from analytics.db.mysql_connection import make_engine
 from analytics.db.mysql_dialect import MySQLDialect
-from analytics.db.schema_rows import SchemaRows
+from analytics.db.schema_rows import Rows, SchemaRows
 from analytics.errors import AnalyticsError
 
 KINDS = {
@@ -68,20 +69,7 @@ class MySQL(Database):
     begin_snapshot = "start transaction with consistent snapshot, read only"
 
     def make_engine(self, options: dict[str, Any]) -> sa.Engine:
-        if not self.url.database:
-            raise AnalyticsError(f"{self.label} names no database. Add it to the URL: mysql://user@host/name")
-        renamed = {"socket": "unix_socket", "sslca": "ssl_ca", "sslcert": "ssl_cert", "sslkey": "ssl_key"}
-        given = {renamed.get(key, key).replace("-", "_"): value for key, value in self.url.query.items()}
-        tls = str(given.pop("ssl_mode", "")).upper()
-        arguments: dict[str, Any] = {"ssl": {"check_hostname": False}} if tls == "REQUIRED" else {}
-        if tls.startswith("VERIFY"):
-            arguments = {"ssl_verify_cert": True, "ssl_verify_identity": tls == "VERIFY_IDENTITY"}
-            arguments |= {key: given.pop(key) for key in ("ssl_ca", "ssl_cert", "ssl_key") if key in given}
-        known = pymysql.connections.Connection.__init__.__code__.co_varnames
-        if unknown := [key for key in given if key not in known and not key.startswith("ssl_")]:
-            raise AnalyticsError(f"The MySQL driver has no option '{unknown[0]}'. Remove it from the URL.")
-        url = self.url.set(query={**given, "charset": "utf8mb4"})
-        return sa.create_engine(url, connect_args=arguments, **options)
+        return make_engine(self.url, options)
 
     def session_statements(self) -> list[str]:
         seconds = ceil(self.timeout)
@@ -132,6 +120,10 @@ class MySQL(Database):
     def table_options(self, key_kinds: Sequence[str]) -> str:
         return "engine = InnoDB default charset = utf8mb4"
 
+    def tables_ending(self, ending: str) -> Rows:
+        listing = "select nullif(table_schema, database()), table_name from information_schema.tables"
+        return self.execute(f"{listing} where table_name like ?", [f"%{ending}"])
+
     def schema_rows(self) -> SchemaRows:
         views = {name for (name,) in self.execute(VIEWS)}
         columns = [("", name, True, name in views, *rest) for name, *rest in self.execute(COLUMNS)]
@@ -145,6 +137,20 @@ class MySQL(Database):
                     return refused
         refused = self.dialect.refused(message)
         return refused and refused._replace(value=None)
+
+    def require_alter(self, table: str) -> None:
+        try:
+            self.execute(f"alter table {table}")  # With no change named, this only checks the privilege.
+        except pymysql.OperationalError as error:
+            if error.args[0] != ER.TABLEACCESS_DENIED_ERROR:
+                raise
+            user, _, host = self.execute("select current_user()")[0][0].rpartition("@")
+            schema = self.quote(self.schema or str(self.url.database))
+            raise AnalyticsError(
+                f"The results in {self.label} are in an earlier format, and upgrading them takes a privilege that "
+                f"this user lacks. Nothing was changed. Have an administrator run: "
+                f"grant alter on {schema}.* to {self.literal(user)}@{self.literal(host)};"
+            ) from None
 
     def resume_transaction(self) -> None:
         self.execute(self.begin_writing)

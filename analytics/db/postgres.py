@@ -13,8 +13,9 @@ import sqlalchemy as sa
 
 from analytics.db import csv_rows
 from analytics.db.database import Database
+from analytics.db.postgres_connection import make_engine
 from analytics.db.postgres_dialect import PostgreSQLDialect
-from analytics.db.schema_rows import SchemaRows
+from analytics.db.schema_rows import Rows, SchemaRows
 
 KINDS = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),
@@ -73,9 +74,7 @@ class PostgreSQL(Database):
     temporary_schema = "pg_temp"
 
     def make_engine(self, options: dict[str, Any]) -> sa.Engine:
-        defaults = {"connect_timeout": "10", "application_name": "userlore"}
-        url = self.url.set(query={**defaults, **self.url.query, "client_encoding": "utf8"})
-        return sa.create_engine(url, connect_args={"prepare_threshold": None}, use_native_hstore=False, **options)
+        return make_engine(self.url, options)
 
     def session_statements(self) -> list[str]:
         return [
@@ -118,6 +117,12 @@ class PostgreSQL(Database):
 
     def literal(self, value: Any) -> str:
         return psycopg.sql.Literal(value).as_string(self.driver)
+
+    def tables_ending(self, ending: str) -> Rows:
+        listing = """select nullif(nspname, current_schema()), relname
+                     from pg_class c join pg_namespace n on n.oid = c.relnamespace
+                     where relkind = 'r' and relname like ? and has_schema_privilege(n.oid, 'usage')"""
+        return self.execute(listing, [f"%{ending}"])
 
     def schema_rows(self) -> SchemaRows:
         return SchemaRows(self.execute(COLUMNS), self.execute(UNIQUE_KEYS), self.execute(FOREIGN_KEYS))

@@ -107,6 +107,9 @@ class SQLite(Database):
     def relations(self) -> set[str]:
         return {name for (name,) in self.execute("select lower(name) from sqlite_master")}
 
+    def tables_ending(self, ending: str) -> Rows:
+        return self.execute("select null, name from sqlite_master where type = 'table' and name like ?", [f"%{ending}"])
+
     def schema_rows(self) -> SchemaRows:
         columns: Rows = []
         unique: Rows = []

@@ -21,7 +21,7 @@ class InMemory(Population):
     def __init__(self, reading: Reading, run: Run, published: Callable[[str, tuple[str, ...]], pl.DataFrame | None]):
         """`published` gives some columns of a whole table."""
         data, whole_table = reading.data, cache(published)
-        self.reading = reading
+        self.reading, self.ids = reading, data.users["id"]
         self.earlier = Earlier(lambda table, columns, ids: whole_table(table, columns))
         self.fitted_on = data.share(sample_share(data.users.height, data.events.height, run))
 

@@ -39,6 +39,7 @@ class InRanges(Population):
             dated = False
             counts = mapper(partial(census, reader, dated), self._parts)
         _refuse_unlike_ids(reader, counts)
+        self.ids = pl.concat([each.ids for each in counts if each.users] or [counts[0].ids]).sort()
         latest = max((each.latest for each in counts if each.latest), default=None)
         self._ranges = RangeReader(reader, dated, reader.run.as_of or just_after(latest) or reader.started_at)
 

@@ -15,8 +15,10 @@ from analytics.engine.range_tasks import Delivery
 from analytics.engine.reader import Reader
 from analytics.errors import NotPossible, explanation
 from analytics.modelling.cores import loading
+from analytics.results.migration import migrate
 from analytics.results.publish import drop_staging, publish
 from analytics.results.result import Result
+from analytics.results.roster import Turnover
 from analytics.results.store import Store
 
 log = logging.getLogger(__name__)
@@ -83,13 +85,15 @@ class Job:
     def compute(self, analysis: AnyAnalysis) -> Result:
         ledger = self.store.ledger if self.store else None
         result = analyse(analysis, self.chosen[analysis], self.population, ledger, self.refit)
-        result.forgotten = self.forgotten
+        result.forgotten, result.users = self.forgotten, self.population.ids
         return result
 
     def run(self, source: str, progress: Progress, *, dry_run: bool) -> Outcome:
         """One analysis that fails does not stop the others."""
         store, reading, steps = self.store, self.population.reading, 2 * len(self.chosen) + 1
         outcome = Outcome(notes=reading.account(), warnings=list(reading.warnings))
+        if store and not dry_run:
+            migrate(store, source)
         for place, analysis in enumerate(self.chosen):
             with self._recording_failure(outcome, analysis.name):
                 progress(f"Computing {analysis.name}", 2 * place + 1, steps)
@@ -97,7 +101,7 @@ class Job:
                 if store and not dry_run:
                     progress(f"Publishing {analysis.name}", 2 * place + 2, steps)
                     log.info("Publishing %s: %s", analysis.name, result.rows)
-                    publish(store, result, source)
+                    publish(store, result, source, lambda row: Turnover.of(store, self.population.ids).enrol(store))
                 outcome.results[analysis.name] = result
         if store and not outcome.failed:
             outcome.warnings += _left_standing(store, outcome.skipped)
@@ -128,6 +132,8 @@ class Job:
             as_of=reading.data.as_of,
             started_at=reading.data.started_at,
             forgotten=self.forgotten,
+            users=self.population.ids,
+            id_kinds=reading.id_kinds,
         )
 
     @contextmanager

@@ -43,6 +43,7 @@ class Earlier:
 class Population(ABC):
     #: Its `data` is everyone, or where they are not all in memory, the sample.
     reading: Reading
+    ids: pl.Series
     earlier: Earlier
     #: The users that models are fitted on.
     fitted_on: Dataset

@@ -32,6 +32,7 @@ class Census:
     timed: bool
     user_kind: str | None
     strays: list[Any]
+    ids: pl.Series
 
 
 def census(reader: Reader, dated: bool, part: Part) -> Census:
@@ -46,6 +47,7 @@ def census(reader: Reader, dated: bool, part: Part) -> Census:
         timed=data.dated and data.events.height > 0,
         user_kind=reading.id_kinds["user"] if data.users.height else None,
         strays=reading.strays,
+        ids=data.users["id"],
     )
 
 

@@ -24,7 +24,7 @@ class Story:
     def read(cls, store: Store | None) -> "Story":
         if store is not None:
             with store.db.snapshot():
-                runs = {name: run for name, run in store.ledger.latest().items() if name != "forget"}
+                runs = {name: run for name, run in store.ledger.latest().items() if name not in ("forget", "migration")}
                 if runs:
                     return cls(runs, _slipping(store) if "forecasts" in store.owned() else [])
         raise AnalyticsError("There is nothing to report yet. First run: userlore run")

@@ -66,7 +66,7 @@ class Ledger:
                     f"{self.prefix}runs is in format version {newest}, from a newer userlore; this one reads "
                     f"up to version {FORMAT_VERSION}. Upgrade userlore."
                 )
-        if not columns >= RUNS.columns.keys():
+        if not RUNS.fits(columns):
             raise stranger(f"{self.prefix}runs")
         return True
 
@@ -78,6 +78,18 @@ class Ledger:
             for tables, id_kinds in self.db.execute(f"{listing} order by id"):
                 claims |= dict.fromkeys(json.loads(tables), json.loads(id_kinds))
         return claims
+
+    def finished_tables(self) -> set[str]:
+        """Those that a finished run made or wrote."""
+        listing = f"select distinct {self.db.quote('tables')} from {self.table} where status = 'done'"
+        return {table for (tables,) in self.db.execute(listing) for table in json.loads(tables)}
+
+    def awaits(self, migration: str) -> bool:
+        """Whether there are rows of an earlier format, and no finished migration since."""
+        newest = f"select coalesce(max(id), 0) from {self.table} where"
+        [(older,)] = self.db.execute(f"{newest} format_version < {FORMAT_VERSION}")
+        [(migrated,)] = self.db.execute(f"{newest} analysis = ? and status = 'done'", [migration])
+        return bool(older > migrated)
 
     def start(self, analysis: str, tables: list[str], id_kinds: dict[str, str]) -> int:
         if not self.exists():
@@ -195,9 +207,9 @@ def our_tables(db: Database, columns: Iterable[tuple[str, str, str]]) -> set[tup
         by_table[schema, table].add(column)
     ours = set()
     for (schema, table), has in by_table.items():
-        if table.endswith(FORGOTTEN.name) and has >= FORGOTTEN.columns.keys():  # It outlives its ledger.
+        if table.endswith(FORGOTTEN.name) and FORGOTTEN.fits(has):  # It outlives its ledger.
             ours.add((schema, table))
-        elif table.endswith(RUNS.name) and has >= RUNS.columns.keys():
+        elif table.endswith(RUNS.name) and RUNS.fits(has):
             ledger = Ledger(db.in_schema(schema or None), table.removesuffix(RUNS.name))
             ours |= {(schema, ledger.prefix + name) for name in (RUNS.name, *ledger.claims())}
     return ours

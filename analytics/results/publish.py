@@ -1,25 +1,26 @@
 """Replacing an analysis's rows, whole or not at all."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import polars as pl
 
-from analytics.analyses.declaration import Lookup
 from analytics.dataset import Frames
 from analytics.errors import AnalyticsError
+from analytics.results import layout
 from analytics.results.result import Result
 from analytics.results.store import Store
-from analytics.results.tables import IN_VIEW, TABLES, VIEW, definition
+from analytics.results.tables import FORGOTTEN, TABLES, USER_IDS, definition
 
 STAGING = "staging_"
 KIND_NAMES = {"key": "text", "decimal": "very large integer"}
 
 
-def publish(store: Store, result: Result, source: str) -> None:
+def publish(store: Store, result: Result, source: str, also: Callable[[int], None] | None = None) -> None:
     """Fill temporary tables at leisure, then move the rows and write the ledger in one transaction.
 
     Rows are deleted and inserted, because dropping, renaming or truncating a table would lose a user's
-    views and grants, or show a reader no rows.
+    views and grants, or show a reader no rows. `also` is called within that transaction, with the ledger's row.
     """
     db = store.db
     with db.explained(f"Cannot publish {result.analysis} to {db.label}; the earlier results stand"):
@@ -34,7 +35,9 @@ def publish(store: Store, result: Result, source: str) -> None:
                 db.execute(f"create temporary table {staging[table]} {columns}")
                 fill(store, table, staging[table], frame)
             with db.transaction():
-                _swap(store, result, source, staging, list(owned))
+                row = _swap(store, result, source, staging)
+                if also:
+                    also(row)
             if result.staged.rows:
                 with suppress(db.driver_error):  # The rows are published; the next run would clear these.
                     drop_staging(store)
@@ -48,20 +51,11 @@ def fill(store: Store, table: str, staging: str, frame: pl.DataFrame) -> None:
     store.db.fill(staging, frame.select(*TABLES[table].columns))
 
 
-def _swap(store: Store, result: Result, source: str, staging: dict[str, str], owned: list[str]) -> None:
-    db = store.db
-    new = [table for table in staging if table not in owned]
-    in_view = [table for table in [*owned, *new] if table in IN_VIEW]
-    new_view = bool(in_view) and (VIEW not in owned or any(table in IN_VIEW for table in new))
-    view = [VIEW] if new_view else []
-
-    row = store.ledger.start(result.analysis, [*staging, *view], result.id_kinds)
-    for table in new:
-        db.execute(f"create table {store.name(table)} {definition(db, TABLES[table], result.id_kinds)}")
-    if new_view:
-        db.replace_view(store.name(VIEW), _view(store, in_view))
-    if new or new_view or not owned:
-        db.resume_transaction()
+def _swap(store: Store, result: Result, source: str, staging: dict[str, str]) -> int:
+    db, new = store.db, layout.missing(store, staging)
+    row = store.ledger.start(result.analysis, [*staging, *new], result.id_kinds)
+    if new:
+        layout.create(store, new, result.id_kinds)
     for table, filled in staging.items():
         db.replace_rows(store.name(table), filled, list(TABLES[table].columns), TABLES[table].key)
         if table in result.staged.rows and db.execute(f"select count(*) from {store.name(table)}") != [
@@ -70,32 +64,16 @@ def _swap(store: Store, result: Result, source: str, staging: dict[str, str], ow
             raise AnalyticsError(
                 f"The workers' rows for {store.prefix}{table} are incomplete, so the earlier ones stand. Run again."
             )
-    store.ledger.finish(row, result, source, result.rows | dict.fromkeys(view))
-
-
-def _view(store: Store, tables: list[str]) -> str:
-    """Tables come in the order that they were made, since PostgreSQL lets a view gain columns only at the end."""
-    everyone, quote = [], store.db.quote
-    columns, joins = ["u.user_id"], []
-    for place, table in enumerate(tables):
-        unseen = " and ".join(
-            f"not exists (select 1 from {store.name(other)} e where e.user_id = t.user_id)" for other in tables[:place]
-        )
-        everyone.append(f"select user_id from {store.name(table)} t" + (f" where {unseen}" if unseen else ""))
-        joins.append(f"left join {store.name(table)} t{place} on t{place}.user_id = u.user_id")
-        for name, shown in IN_VIEW[table].in_view.items():
-            if isinstance(shown, Lookup):
-                other, on = f"l{len(joins)}", f"{quote(shown.table.key[0])} = t{place}.{quote(shown.by)}"
-                joins.append(f"left join {store.name(shown.table.name)} {other} on {other}.{on}")
-                columns.append(f"{other}.{quote(shown.column)} as {quote(name)}")
-            else:
-                columns.append(f"t{place}.{quote(shown)} as {quote(name)}")
-    return f"select {', '.join(columns)} from ({' union all '.join(everyone)}) u {' '.join(joins)}"
+    store.ledger.finish(row, result, source, dict.fromkeys(new) | result.rows)
+    return row
 
 
 def _refuse_changed_ids(store: Store, result: Result, owned: dict[str, dict[str, str]]) -> None:
-    used = {kind for table in result.rows for kind in TABLES[table].columns.values()} & {"user", "item"}
-    for table in owned.keys() & TABLES.keys():
+    used = {kind for table in [*result.rows, USER_IDS.name] for kind in TABLES[table].columns.values()} & {
+        "user",
+        "item",
+    }
+    for table in owned.keys() & TABLES.keys() - {FORGOTTEN.name}:
         for role in used & set(TABLES[table].columns.values()):
             old, new = owned[table][role], result.id_kinds[role]
             if old != new:

@@ -39,6 +39,7 @@ class Result:
     id_kinds: dict[str, str] = field(default_factory=dict)
     #: How many users had been forgotten when the data was read.
     forgotten: int = 0
+    users: pl.Series = field(default_factory=pl.Series)
     staged: Staged = Staged()
 
     @property

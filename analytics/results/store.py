@@ -12,7 +12,7 @@ from analytics.errors import AnalyticsError
 from analytics.ids import id_text, typed_ids
 from analytics.modelling.cores import blocks
 from analytics.results.ledger import Ledger, stranger
-from analytics.results.tables import IN_VIEW, TABLES, USER_TABLES, VIEW
+from analytics.results.tables import IN_VIEW, TABLES, UNDER_VIEW, USER_TABLES, VIEW
 
 IDS_A_QUERY = 5000
 #: Then it is quicker to read all rows from the lowest id to the highest.
@@ -42,22 +42,25 @@ class Store:
             if table in present and self._has_our_columns(table)
         }
 
+    def columns(self, table: str) -> list[str]:
+        return list(self.db.describe(f"select * from {self.name(table)}"))
+
     def _has_our_columns(self, table: str) -> bool:
         # A stranger may have taken the name after ours was dropped.
         if table != VIEW and table not in TABLES:
             return True
         try:
-            columns = self.db.describe(f"select * from {self.name(table)}").keys()
+            columns = set(self.columns(table))
         except self.db.driver_error:
-            if table == VIEW and not self.present() >= IN_VIEW.keys() & self.ledger.claims().keys():
+            if table == VIEW and not self.present() >= set(UNDER_VIEW) & self.ledger.claims().keys():
                 return True  # Ours, and broken by the loss of one of its tables.
             raise
         if table == VIEW:
             return any(columns >= {"user_id", *shown.in_view} for shown in IN_VIEW.values())
-        return columns >= TABLES[table].columns.keys()
+        return TABLES[table].fits(columns)
 
     def refuse_strangers(self, tables: Iterable[str]) -> None:
-        if taken := sorted({*tables, VIEW} & self.present() - self.owned().keys()):
+        if taken := sorted({*tables, *UNDER_VIEW, VIEW} & self.present() - self.owned().keys()):
             raise stranger(self.prefix + taken[0])
 
     def forgotten(self) -> pl.Series:

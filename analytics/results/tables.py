@@ -1,12 +1,14 @@
-"""Our tables in SQL: those of the analyses, and the two that keep the books."""
+"""Our tables in SQL: those of the analyses, and those that keep the books."""
 
-from analytics.analyses.declaration import Table
+from analytics.analyses.declaration import Lookup, Table
 from analytics.analyses.registry import RESULT_TABLES
 from analytics.db.database import Database
 
 FORGOTTEN = Table(
     "forgotten", key=("user_id",), columns={"user_id": "user", "forgotten_at": "time", "format_version": "integer"}
 )
+#: Everyone whom the last run read. The view starts from it.
+USER_IDS = Table("user_ids", key=("user_id",), columns={"user_id": "user", "first_order_at": "time"})
 RUNS = Table(
     "runs",
     key=("id",),
@@ -28,13 +30,17 @@ RUNS = Table(
         "warnings": "text",
         "seen_until": "time",
         "model": "blob",
+        "baseline": "text",
     },
+    added=("baseline",),
 )
-TABLES = RESULT_TABLES | {FORGOTTEN.name: FORGOTTEN, RUNS.name: RUNS}
-USER_TABLES = [name for name, table in RESULT_TABLES.items() if table.by_user]
+TABLES = RESULT_TABLES | {table.name: table for table in (USER_IDS, FORGOTTEN, RUNS)}
+USER_TABLES = [*(name for name, table in RESULT_TABLES.items() if table.by_user), USER_IDS.name]
 #: The view, and the tables that it shows.
 VIEW = "users"
 IN_VIEW = {name: table for name, table in RESULT_TABLES.items() if table.in_view}
+LOOKUPS = [shown for table in IN_VIEW.values() for shown in table.in_view.values() if isinstance(shown, Lookup)]
+UNDER_VIEW = list(dict.fromkeys([USER_IDS.name, *IN_VIEW, *(shown.table.name for shown in LOOKUPS)]))
 
 
 def definition(db: Database, table: Table, id_kinds: dict[str, str], *, keyed: bool = True, **more: str) -> str:
