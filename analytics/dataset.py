@@ -50,11 +50,17 @@ class Dataset:
     as_of: datetime | None = None
     #: Gives a result table that the analysis builds on, with at least these users' rows; None if there is none.
     earlier: Callable[[str], pl.DataFrame | None] = _nothing_earlier
-    #: Changes when the queries do.
-    queries_digest: str = ""
+    #: Where a row is stray, the data as the application has it. `events` here is then what models see: without
+    #: the stray dates, and with the stray amounts capped.
+    recorded: "Dataset | None" = None
     seed: int = 0
     jobs: int = 1
     started_at: datetime = field(default_factory=now)
+
+    @property
+    def facts(self) -> "Dataset":
+        """For totals, which count stray rows in full."""
+        return self.recorded or self
 
     @property
     def dated(self) -> bool:
@@ -85,8 +91,9 @@ class Dataset:
 
     @property
     def totals(self) -> Totals:
-        revenue = float(self.events["amount"].sum()) if "amount" in self.events else None
-        return Totals(self.users.height, self.orders.height, self.events.height, revenue)
+        facts = self.facts
+        revenue = float(facts.events["amount"].sum()) if "amount" in facts.events else None
+        return Totals(facts.users.height, facts.orders.height, facts.events.height, revenue)
 
     @property
     def order_noun(self) -> str:
@@ -118,7 +125,9 @@ class Dataset:
         events = self.events.filter(keep[self.events["user"].to_numpy()])
         new_rows = np.cumsum(keep, dtype=np.int32) - 1
         events = events.with_columns(user=new_rows[events["user"].to_numpy()])
-        return replace(self, users=self.users.filter(keep), events=events)
+        return replace(
+            self, users=self.users.filter(keep), events=events, recorded=self.recorded and self.recorded.only(keep)
+        )
 
     def share(self, fraction: float) -> "Dataset":
         """About this fraction of the users: the same ones, however the data was cut into ranges."""

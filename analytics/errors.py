@@ -20,6 +20,10 @@ class BadColumn(AnalyticsError):
         self.where = where
 
 
+class LookBackWarning(UserWarning):
+    """A result was not published, as it is for an earlier date than those that stand."""
+
+
 def explanation(error: Exception) -> str:
     if isinstance(error, AnalyticsError):
         return str(error)

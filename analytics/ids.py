@@ -57,6 +57,12 @@ def typed_ids(given: Iterable[Any], kind: str, existing: Callable[[pl.Series], p
     return pl.Series("user_id", chosen, dtype=dtype)
 
 
+def every_spelling(ids: pl.Series, kind: str) -> pl.Series:
+    """All that these ids, which may once have been of another kind, can be as ids of this one."""
+    spellings = [spelling for text in id_text(ids) for spelling in _spellings(text, kind)]
+    return pl.Series(spellings, dtype=DTYPES.get(kind, pl.String)).unique()
+
+
 def _spellings(given: Any, kind: str) -> list[Any]:
     typed = given.hex() if isinstance(given, bytes | bytearray) else str(given)
     text = typed.strip()

@@ -1,12 +1,11 @@
 """The Python API, which the commands also use."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import polars as pl
 
 from analytics.analyses.behavioral import NEXT_ORDER, PredictorName
 from analytics.analyses.declaration import Analysis, AnyAnalysis, ItsSettings
@@ -22,17 +21,18 @@ from analytics.config.settings import Report, Run
 from analytics.dataset import Dataset, now
 from analytics.db import urls
 from analytics.engine.databases import Databases
-from analytics.engine.job import Job, Outcome, Progress
+from analytics.engine.forgotten import forgotten_ids
+from analytics.engine.guards import look_back
+from analytics.engine.job import Job, Outcome, Progress, outline_with_events
+from analytics.engine.publisher import Publisher
+from analytics.engine.range_tasks import Delivery
 from analytics.engine.reader import Reader
-from analytics.errors import AnalyticsError, suggest
+from analytics.errors import AnalyticsError, LookBackWarning, suggest
 from analytics.files import refuse_overwriting, replacing
 from analytics.ids import flattened, id_text
-from analytics.results.clean import clean, droppable
-from analytics.results.forget import forget
-from analytics.results.migration import migrate
-from analytics.results.publish import publish
+from analytics.results.clean import clean, droppable, empty, filled
+from analytics.results.forget import forget, require_results
 from analytics.results.result import Result
-from analytics.results.roster import Turnover
 from analytics.results.show import profile
 from analytics.results.store import Store
 from analytics.wording import capitalised
@@ -212,7 +212,7 @@ class Project:
         from analytics.analyses.similar import questions
 
         settings = self._settings(SIMILAR, count=count, rank=rank, features=features, weighting=weighting)
-        return questions.similar_to(self.dataset([SIMILAR.name]), settings, user)
+        return questions.similar_to(self._comparable_users(), settings, user)
 
     def similar_like(
         self,
@@ -227,7 +227,7 @@ class Project:
         from analytics.analyses.similar import questions
 
         settings = self._settings(SIMILAR, count=count, rank=rank, features=features, weighting=weighting)
-        return questions.similar_like(self.dataset([SIMILAR.name]), settings, profile)
+        return questions.similar_like(self._comparable_users(), settings, profile)
 
     def lookalikes(
         self,
@@ -242,7 +242,7 @@ class Project:
         from analytics.analyses.similar import questions
 
         settings = self._settings(SIMILAR, count=count, rank=rank, features=features, weighting=weighting)
-        return questions.lookalikes(self.dataset([SIMILAR.name]), settings, flattened([audience]))
+        return questions.lookalikes(self._comparable_users(), settings, flattened([audience]))
 
     def init(
         self,
@@ -259,24 +259,40 @@ class Project:
 
         tables = {"users": users, "events": events, "states": states}
         money = {"currency": currency, "money_unit": money_unit, "discount": discount}
+        with self.databases.store_if_any() as store:
+            forgotten = forgotten_ids(self.databases, store)
         with self.databases.source() as db:
-            return propose(db, self.config, self.run_settings, tables | money)
+            return propose(db, self.config, self.run_settings, tables | money, forgotten)
 
     def dataset(self, names: Iterable[str] = tuple(ANALYSES)) -> Dataset:
         """The cleaned users, events and items, as far as these analyses use them. Always read whole."""
         with self.databases.store_if_any() as store:
-            return self._reader(_named(names), store).whole().data
+            return self._reader(_named(names), store).whole().data.facts
 
-    def write(self, *results: Result) -> None:
-        """Publish results, each whole or not at all."""
+    def write(self, *results: Result, force: bool = False) -> bool:
+        """Publish results, each whole or not at all. Gives False, with a warning, if one was only a look back."""
         with self.databases.locked_store(create=True) as store:
+            publishable = []
             for result in results:
-                if len(store.forgotten()) > result.forgotten:
+                if result.provenance is None:
+                    raise AnalyticsError(f"This {result.analysis} result was not computed by a Project.")
+                if not store.forgotten().is_in(result.provenance.forgotten.implode()).all():
                     raise AnalyticsError(
                         f"Users were forgotten after this {result.analysis} result was made. Compute it again."
                     )
-                migrate(store, self.source)
-                publish(store, result, self.source, lambda row, ids=result.users: Turnover.of(store, ids).enrol(store))  # type: ignore[misc]
+                if not force and (why := look_back(result.provenance.as_of, store.ledger.latest())):
+                    result.warnings.append(why)
+                    warnings.warn(why, LookBackWarning, stacklevel=2)
+                else:
+                    publishable.append((result, result.provenance))
+            for result, provenance in publishable:
+                publisher = Publisher(
+                    self.databases, store, provenance, lambda: outline_with_events(self._reader([], store))
+                )
+                publisher.begin(force=force)
+                publisher.publish(result)
+                publisher.finish()
+        return len(publishable) == len(results)
 
     def run(
         self,
@@ -284,18 +300,24 @@ class Project:
         *,
         refit: bool = False,
         dry_run: bool = False,
+        force: bool = False,
     ) -> Outcome:
         """Compute and publish every analysis that the data allows. One that fails does not stop the others.
 
-        `analyses` narrows the run to some names, or to `{name: settings}`.
+        `analyses` narrows the run to some names, or to `{name: settings}`. `force` overrules the guards.
         """
-        names = ANALYSES if analyses is None else [analyses] if isinstance(analyses, str) else analyses
+        left_out = [each.name for each in _named(self.run_settings.skip)] if analyses is None else []
+        names = (
+            ANALYSES.keys() - left_out if analyses is None else [analyses] if isinstance(analyses, str) else analyses
+        )
         asked = analyses if isinstance(analyses, Mapping) else {name: {} for name in names}
         chosen = {analysis: self._settings(analysis, **asked[analysis.name]) for analysis in _named(asked)}
         self.progress("Reading", 0, 2 * len(chosen) + 1)
-        with Job.open(self.databases, self._reader, chosen, "count" if dry_run else "stage", refit) as job:
-            outcome = job.run(self.source, self.progress, dry_run=dry_run)
+        delivery: Delivery = "count" if dry_run else "stage"
+        with Job.open(self.databases, self._reader, chosen, delivery, refit=refit, force=force) as job:
+            outcome = job.run(self.progress, dry_run=dry_run, force=force)
         outcome.notes[:0] = self._discovered[1]
+        outcome.skipped |= dict.fromkeys(left_out, "It is named in [run] skip.")
         return outcome
 
     def report(self, path: str | Path = "report.html") -> Path:
@@ -321,6 +343,7 @@ class Project:
     def forget(self, *users: Any, dry_run: bool = False) -> dict[str, list[Any]]:
         """Erase users from the results and stored models, and leave them out of every later run."""
         with self.databases.store() if dry_run else self.databases.locked_store() as store:
+            require_results(store)
             kind = store.user_kind() or self._reader([], store).user_kind()
             ids = store.user_ids(flattened(users), kind)
             known = {user for rows in store.rows_of_users(ids).values() for user in id_text(rows["user_id"])}
@@ -328,21 +351,29 @@ class Project:
                 forget(store, ids, kind, self.source)
         return {"forgotten": ids.to_list(), "without_results": ids.filter(~id_text(ids).is_in(list(known))).to_list()}
 
-    def clean(self, *, dry_run: bool = False) -> list[str]:
-        """Drop our tables, except `forgotten`, and give their names."""
+    def clean(self, *names: str, dry_run: bool = False) -> list[str]:
+        """Drop our tables, except `forgotten`; or with `names`, only empty those analyses'. Gives the tables' names."""
+        analyses = _named(names)
         with self.databases.store() if dry_run else self.databases.locked_store() as store:
-            tables = droppable(store) if dry_run else clean(store)
+            if names:
+                tables = filled(store, analyses) if dry_run else empty(store, analyses)
+            else:
+                tables = droppable(store) if dry_run else clean(store)
         return [self.prefix + table for table in tables]
+
+    def _comparable_users(self) -> Dataset:
+        with self.databases.store_if_any() as store:
+            return self._reader([SIMILAR], store).whole().data
 
     def _settings(self, analysis: Analysis[ItsSettings, Any], /, **changes: Any) -> ItsSettings:
         return self.config.section(analysis.name, analysis.settings).updated(changes)
 
     def _compute(self, analysis: AnyAnalysis, refit: bool, /, **changes: Any) -> Result:
         chosen = {analysis: self._settings(analysis, **changes)}
-        with Job.open(self.databases, self._reader, chosen, "return", refit) as job:
+        with Job.open(self.databases, self._reader, chosen, "return", refit=refit) as job:
             result = job.compute(analysis)
         result.notes += job.population.reading.account()
-        result.warnings += job.population.reading.warnings
+        result.warnings += job.population.reading.cautions(with_ids=False)
         return result
 
     @cached_property
@@ -358,9 +389,9 @@ class Project:
         return found.queries, found.notes
 
     def _reader(self, analyses: Iterable[AnyAnalysis], store: Store | None) -> Reader:
-        forgotten = store.forgotten() if store else pl.Series(dtype=pl.Int64)
-        reads = tuple(analysis.reads for analysis in analyses)
-        return Reader(self.databases, self._discovered[0], reads, self.run_settings, forgotten, now())
+        reads, forgotten = tuple(analysis.reads for analysis in analyses), forgotten_ids(self.databases, store)
+        queries, discovered = self._discovered[0], not self.config.queries
+        return Reader(self.databases, queries, reads, self.run_settings, forgotten, now(), discovered)
 
 
 def _named(names: Iterable[str]) -> list[AnyAnalysis]:

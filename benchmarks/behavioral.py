@@ -27,8 +27,9 @@ from analytics.analyses.forecast.forecasts import ForecastModel
 from analytics.analyses.forecast.outlook import Classic
 from analytics.analyses.forecast.trial import Trial
 from analytics.dataset import Dataset, Frames, now
+from analytics.engine.bounds import until
 from analytics.engine.extract import Extract
-from analytics.engine.reading import assemble, until
+from analytics.engine.reading import assemble
 from analytics.load import instacart
 from analytics.modelling.features import activity
 from analytics.modelling.verdicts import auc, compare_chances

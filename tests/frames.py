@@ -7,10 +7,11 @@ import polars as pl
 
 from analytics.analyses.registry import ANALYSES
 from analytics.config.settings import Run
+from analytics.engine.bounds import until
 from analytics.engine.extract import Extract
 from analytics.engine.in_memory import InMemory
 from analytics.engine.pipeline import analyse
-from analytics.engine.reading import assemble, until
+from analytics.engine.reading import assemble
 from analytics.results import archive
 
 PRESENT = datetime(2030, 1, 1)

@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
+from analytics.engine.bounds import until
 from analytics.engine.extract import Extract
 from analytics.engine.population import stacked
-from analytics.engine.reading import assemble, until
+from analytics.engine.reading import assemble
 
 START = datetime(2024, 1, 1)
 CATEGORIES = ["breakfast", "dairy eggs", "pets", "snacks"]

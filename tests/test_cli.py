@@ -124,7 +124,7 @@ def test_the_demo_ignores_database_url_and_overwrites_only_its_own(userlore, mon
     monkeypatch.setenv("DATABASE_URL", "production.db")
     assert "synthetic" in userlore("demo", "--users", 80).stderr
     assert userlore("demo", "--users", 60, "--json")["results"]["gender"]["users"] <= 60
-    for name in ("sample.db", "analytics.toml", "report.html"):
+    for name in ("sample.db", "sample-geo.mmdb", "analytics.toml", "report.html"):
         Path(name + "-folder").mkdir()
         Path(name + "-folder", name).write_text("mine")
         assert "the demo did not make it" in userlore("demo", name + "-folder", status=1).stderr

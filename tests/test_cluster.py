@@ -111,7 +111,10 @@ def test_a_local_cluster_on_sqlite(shop, shop_template, userlore):
     userlore("similar")
     plain = results(shop)
     shop.execute("delete from analytics_similar_users")
-    subprocess.run([sys.executable, "-m", "analytics", "similar", "--cluster", "local"], check=True)
+    command = [sys.executable, "-m", "analytics", "similar", "--cluster", "local"]
+    with Path("analytics.toml").open("a") as config:
+        config.write("max_users = 500\n")  # Too few for everyone at once.
+    subprocess.run(command, check=True)
     assert results(shop) == plain
 
 

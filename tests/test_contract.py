@@ -13,7 +13,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 import analytics.analyses
 from analytics import Project
-from analytics.analyses.model import Model
+from analytics.analyses.model import Context, Model
 from analytics.analyses.registry import ANALYSES
 from analytics.analyses.registry import RESULT_TABLES as TABLES
 from analytics.cli import main
@@ -158,7 +158,7 @@ def test_a_stored_model_scores_as_the_fresh_one_did_and_a_user_alone_as_in_compa
         ANALYSES[name].settings(**settings[name]),
     )
     assert model.is_compatible(data, chosen)
-    scorer = model.scorer(data, chosen, lambda question: question(data))
+    scorer = model.scorer(data, chosen, Context.of(data))
     for some in (data, data.only(np.arange(data.users.height) == 3)):
         for table, rows in scorer.score(some).tables.items():
             assert rows.equals(plain[name][table].filter(pl.col("user_id").is_in(some.users["id"].implode())))

@@ -336,9 +336,3 @@ def test_a_strangers_view_in_place_of_ours_is_not_ours(people, userlore):
     assert "did not make it" in userlore("gender", status=1).stderr
     userlore("clean", "--yes")
     assert people.execute("select count(*) from analytics_users") == [(40,)]
-
-
-def test_a_skipped_analysis_says_that_its_old_rows_stand(people, userlore):
-    userlore("gender")
-    people.configure(users="select id, posts, likes from users")
-    assert "gender was skipped, so its rows of" in userlore("run").stderr

@@ -107,10 +107,13 @@ def test_every_command_option_setting_and_column_is_documented():
         assert re.search(rf"^\| `{name}\b", text("commands.md"), re.MULTILINE), name
         for each in getattr(command, "commands", {name: command}).values():
             for option in (option for parameter in each.params for option in parameter.opts if option.startswith("--")):
-                assert option in manual, f"{name} {option}"
-    for settings in (SECTIONS | SETTINGS).values():
+                assert re.search(rf"{option}(?![\w-])", manual), f"{name} {option}"
+    rows = dict(re.findall(r"^\| (?:In )?`\[([\w-]+)\]` \|(.*)", text("config.md"), re.MULTILINE))
+    rows["run"] = text("config.md").partition("| `[run]` |")[2].partition("\n")[0] + rows["run"]
+    rows["run"] += text("config.md").partition("| In `[run]` |")[2]
+    for section, settings in (SECTIONS | SETTINGS).items():
         for name, field in settings.model_fields.items():
-            assert f"`{field.alias or name}`" in text("config.md")
+            assert name == "sql" or f"`{field.alias or name}`" in rows[section], f"[{section}] {name}"
     for name, table in TABLES.items():
         for word in (name, *table.columns):
             assert f"`{word}`" in text("tables.md")

@@ -1,4 +1,5 @@
 import gzip
+import os
 import threading
 from datetime import date
 from functools import partial
@@ -150,6 +151,8 @@ def test_wrong_files_are_named(tmp_path):
 
 def test_geoipupdate_folders_are_searched_for_a_city_file_first(geo, tmp_path, monkeypatch):
     write(tmp_path / "newer-Country.mmdb", {"11.0.0.0/8": record("SE")}, kind="GeoLite2-Country")
+    write(tmp_path / "older-City.mmdb", {"11.0.0.0/8": record("SE", "Lund")})
+    os.utime(tmp_path / "older-City.mmdb", (0, 0))
     monkeypatch.setattr(geo_file, "GEOIPUPDATE_FOLDERS", [tmp_path])
     assert located(None, ["11.22.8.1"])["locations"]["city"].item() == "Oslo"
 

@@ -1,14 +1,16 @@
 """`show` and `forget`."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import analytics
 from analytics import AnalyticsError
 from analytics.analyses.registry import ANALYSES
-from analytics.results import forget
+from analytics.results import erasure, forget
 from analytics.results.tables import USER_TABLES
 from analytics.sample_db.shop import build
 from tests.test_cluster import configure
@@ -62,7 +64,7 @@ def test_forget_erases_everywhere_and_for_good(analysed, userlore, monkeypatch):
     before = results(database)
     userlore("forget", user, "--dry-run")
     with monkeypatch.context() as patch:
-        patch.setattr(forget, "_leave_lists", lambda store, *_: store.db.execute("select * from nowhere"))
+        patch.setattr(erasure, "_leave_lists", lambda store, *_: store.db.execute("select * from nowhere"))
         userlore("forget", user, status=1)
     assert {"analytics_forgotten": []} | results(database) == {"analytics_forgotten": []} | before
 
@@ -92,9 +94,10 @@ def test_forget_erases_everywhere_and_for_good(analysed, userlore, monkeypatch):
     assert database.execute(f"select count(*) from users where id = {user}") == [(1,)]
 
 
-def test_text_ids_can_be_forgotten_before_any_run(sqlite, userlore):
+def test_text_ids_are_forgotten_letter_for_letter(sqlite, userlore):
     sqlite.create("users", "id text, first_name text", [("o'neil@example.com", "Ann"), ("007", "Tom"), ("7", "Eve")])
     sqlite.configure(users="select * from users")
+    userlore("gender")
     userlore("forget", "o'neil@example.com", "007")
     userlore("gender")
     assert sqlite.execute("select user_id from analytics_genders") == [("7",)]
@@ -154,3 +157,35 @@ def test_an_id_as_typed_means_the_same_user_to_every_command(sqlite, column, ids
                 assert ask(typed)["user_id"] == user
         if user is not None:
             assert app.forget(typed, dry_run=True) == {"forgotten": [user], "without_results": []}
+        else:
+            with suppress(AnalyticsError):
+                assert app.forget(typed, dry_run=True)["without_results"] == [typed]
+
+
+def test_a_uuid_forgotten_in_one_case_stays_out_in_another(sqlite, userlore):
+    sqlite.create("users", "id text, first_name text", [("a", "Ann")])
+    sqlite.configure(users="select * from users")
+    userlore("gender")
+    sqlite.execute(f"insert into users values ('{UUID.upper()}', 'Tom')")
+    userlore("forget", UUID)
+    userlore("gender")
+    assert sqlite.execute("select user_id from analytics_genders") == [("a",)]
+    assert "forgotten" in userlore("show", UUID.upper(), status=1).stderr
+
+
+def test_forget_leaves_nothing_in_sqlites_free_pages(sqlite, userlore, monkeypatch):
+    sqlite.create("users", "id integer, first_name text", [(1, "Ann"), (2, "Tom")])
+    sqlite.configure(users="select * from users", output={"url": "results.db"})
+    userlore("gender")
+    # Some builds of SQLite wipe by default, and others do not.
+    with analytics.connect().databases.locked_store() as store:
+        store.db.execute("pragma secure_delete = off")
+        store.db.execute("update analytics_genders set gender = 'telltale' where user_id = 2")
+        forget.forget(store, pl.Series([2]), "integer", "app")
+    assert b"telltale" not in b"".join(file.read_bytes() for file in Path().glob("results.db*"))
+
+
+def test_init_leaves_out_the_forgotten_as_a_run_does(shop, userlore):
+    users = userlore("gender", "--json")["users"]
+    userlore("forget", *[user for (user,) in shop.execute("select user_id from analytics_genders limit 3")])
+    assert userlore("init", "--dry-run", "--json")["totals"]["users"] == users - 3

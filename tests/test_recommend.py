@@ -157,7 +157,7 @@ def test_the_backtest_judges_every_predictor_and_keeps_its_figures(shop, userlor
     printed = userlore("backtest").stdout
     assert "95% interval" in printed and "coverage" in printed
     with analytics.connect().databases.store() as store:
-        kept = store.ledger.latest()["backtest"]["summary"]["backtests"]
+        kept = store.ledger.latest()["backtest"].summary["backtests"]
     assert list(kept) == ["similar", "recommend", "next-order", "forecast"]
     assert kept["similar"][0]["beats_baseline"]
     assert kept["recommend"][0]["models"].keys() == {"ranker", "item2vec", "rules", "ease", *BASELINES}

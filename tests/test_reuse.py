@@ -38,7 +38,7 @@ def test_a_stored_model_does_not_publish_nothing_over_something(shop):
     app = analytics.connect()
     rows = app.run("forecast").results["forecast"].rows["forecasts"]
     shop.execute("update line_items set quantity = 0")
-    assert "forecast" in app.run("forecast").skipped
+    assert "forecast" in app.run("forecast", force=True).skipped
     assert shop.execute("select count(*) from analytics_forecasts") == [(rows,)]
     assert "from 2001-01-01 00:00:00 on" in analytics.connect(as_of="2001-01-01").run("recommend").skipped["recommend"]
     assert not app.run([]).results

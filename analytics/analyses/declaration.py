@@ -18,6 +18,8 @@ ItsSettings = TypeVar("ItsSettings", bound=Settings)
 ItsFigures = TypeVar("ItsFigures", bound=Mapping[str, object])
 PublishedFigures = TypeVar("PublishedFigures", covariant=True)
 Row = dict[str, Any]
+#: Stands for any numeric column of [users].
+NUMBERS = "users.*"
 
 
 class Lookup(NamedTuple):
@@ -63,6 +65,11 @@ class Reads:
     numbers: bool = False
     #: [events] and [items].
     events: bool = False
+    #: Sets of columns, such as `events.item_id`. Once the queries return none of them whole, its rows are removed.
+    needs: tuple[tuple[str, ...], ...] = ((),)
+
+    def is_met_by(self, columns: frozenset[str]) -> bool:
+        return any(map(columns.issuperset, self.needs))
 
 
 class Grid(NamedTuple):
@@ -113,6 +120,8 @@ class Storage:
     scoring_settings: tuple[str, ...] = ()
     #: Whether the model, the figures or a table without user ids can describe one user.
     keeps_individuals: bool = False
+    #: Whether a model is put aside when the settings change, to be used again when they change back.
+    outlasts_trials: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -12,8 +12,20 @@ from analytics.dataset import Dataset, Frames
 from analytics.errors import NotPossible
 from analytics.modelling.comparison import Comparison
 
-#: Calls a function on all users, a range at a time if need be, and stacks what it gives.
-Survey = Callable[[Callable[[Dataset], pl.DataFrame]], pl.DataFrame]
+
+@dataclass(frozen=True)
+class Context:
+    """What a model can ask of the run that it is part of."""
+
+    #: Calls a function on all users, a range at a time if need be, and stacks what it gives.
+    survey: Callable[[Callable[[Dataset], pl.DataFrame]], pl.DataFrame]
+    #: Whether the rows that stand were made with other settings.
+    settings_changed: bool = False
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        """Where these are all the users."""
+        return cls(lambda question: question(data))
 
 
 @dataclass
@@ -72,7 +84,7 @@ class Model(ABC, Generic[ItsSettings, ItsFigures]):
         """Learn from a bounded sample of the users, which has passed `check`."""
 
     @abstractmethod
-    def scorer(self, data: Dataset, settings: ItsSettings, everyone: Survey) -> Scorer[ItsFigures]:
+    def scorer(self, data: Dataset, settings: ItsSettings, context: Context) -> Scorer[ItsFigures]:
         """The cheap part of fitting, done again on every run. `data` is the sample."""
 
     @classmethod
@@ -87,6 +99,14 @@ class Model(ABC, Generic[ItsSettings, ItsFigures]):
     def still_fits(self, data: Dataset) -> bool:
         """Whether a stored model can tell that it is still good, although the queries changed."""
         return False
+
+    def outdated(self, data: Dataset) -> str | None:
+        """Why a stored model that applies to this data must be fitted anew all the same."""
+        return None
+
+    def refitted(self, data: Dataset, settings: ItsSettings) -> Self:
+        """The successor of an outdated model."""
+        return self.fit(data, settings)
 
     def without(self, user_ids: set[str]) -> Self:
         """A stored model, less what it keeps about these users."""
@@ -106,7 +126,7 @@ class Model(ABC, Generic[ItsSettings, ItsFigures]):
 class ScoringModel(Model[ItsSettings, ItsFigures], Scorer[ItsFigures]):
     """A model that scores as it is."""
 
-    def scorer(self, data: Dataset, settings: ItsSettings, everyone: Survey) -> Self:
+    def scorer(self, data: Dataset, settings: ItsSettings, context: Context) -> Self:
         return self
 
 

@@ -37,7 +37,8 @@ def publish(analysis: AnyAnalysis, options: dict[str, Any], then: Callable[["Pro
     """`then` is called once the result is published."""
     app = project(options)
     dry_run, as_json, refit = options.pop("dry_run"), options.pop("as_json"), options.pop("refit", False)
-    done = outcome.perform(app, {analysis.name: options}, refit=refit, dry_run=dry_run)
-    if then and done.results and not dry_run:
+    force = options.pop("force")
+    done = outcome.perform(app, {analysis.name: options}, refit=refit, dry_run=dry_run, force=force)
+    if then and done.results and done.published:
         then(app)
     outcome.print_one(app, done, dry_run=dry_run, as_json=as_json)

@@ -1,5 +1,6 @@
 """`userlore backtest`."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from analytics.cli.options import (
     project,
     settings_options,
 )
+from analytics.errors import LookBackWarning
 from analytics.modelling.comparison import Comparison, figure
 from analytics.wording import counted
 
@@ -25,7 +27,7 @@ from analytics.wording import counted
 @settings_options(Recommend, "count", "repeats")
 @settings_options(Forecast, "horizon")
 @analysis_options
-def backtest(name: str | None, dry_run: bool, as_json: bool, **options: Any) -> None:
+def backtest(name: str | None, force: bool, dry_run: bool, as_json: bool, **options: Any) -> None:
     """Score the predictors on the latest data, beside simple rules.
 
     NAME is similar, recommend, next-order or forecast; all of them if not given.
@@ -39,10 +41,10 @@ def backtest(name: str | None, dry_run: bool, as_json: bool, **options: Any) -> 
     outcome.announce(app, dry_run)
     with output.progress() as app.progress:
         result = app.backtest(name, **options)
-    if not dry_run:
-        app.write(result)
+    with warnings.catch_warnings(action="ignore", category=LookBackWarning):  # It is among the result's warnings too.
+        published = not dry_run and app.write(result, force=force)
     figures = partial(_print, result.summary["backtests"], result.summary["skipped"])
-    outcome.print_result(app, result, figures, dry_run=dry_run, as_json=as_json)
+    outcome.print_result(app, result, figures, dry_run=dry_run, published=published, as_json=as_json)
 
 
 def _print(backtests: dict[str, list[Comparison]], skipped: dict[str, str]) -> None:

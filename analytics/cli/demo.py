@@ -28,7 +28,7 @@ def demo(folder: Path, users: int, as_json: bool, **options: Any) -> None:
     output.note(f"A synthetic shop of {users:,} users: its people, places and orders are all made up.")
     config = demo_folder.prepare(folder, users, options["seed"] or 0)
     app = project(options | {"config": config, "db": folder.resolve() / "sample.db"})
-    done = outcome.perform(app, None, refit=False, dry_run=False)
+    done = outcome.perform(app, None, refit=False, dry_run=False, force=True)
     report = app.report(folder / "report.html")
     outcome.print_all(app, done, dry_run=False, as_json=as_json, synthetic=True, report=report)
     if not as_json:

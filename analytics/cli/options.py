@@ -89,6 +89,7 @@ def _option(settings: type[Settings], name: str, field: FieldInfo) -> Decorator:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Do the work but change nothing.")
+force_option = click.option("--force", is_flag=True, help="Publish even if a guard objects.")
 refit_option = click.option("--refit", is_flag=True, help="Fit anew instead of reusing the stored model.")
 db_option = click.option(
     "--db", metavar="URL", help="Database URL or SQLite path; else the config's, else DATABASE_URL."
@@ -107,7 +108,11 @@ database_options = combined(
     click.option("--output-db", metavar="URL", help="Keep the results in this database instead."),
 )
 analysis_options = combined(
-    database_options, settings_options(Run, "as_of", "seed", "jobs", "cluster"), dry_run_option, json_option
+    database_options,
+    settings_options(Run, "as_of", "seed", "jobs", "cluster"),
+    force_option,
+    dry_run_option,
+    json_option,
 )
 
 

@@ -22,10 +22,10 @@ def announce(app: "Project", dry_run: bool) -> None:
     output.note(f"Dry run: nothing is written to {app.output}" if dry_run else f"Writing to {app.output}")
 
 
-def perform(app: "Project", analyses: dict[str, Any] | None, *, refit: bool, dry_run: bool) -> "Outcome":
+def perform(app: "Project", analyses: dict[str, Any] | None, *, refit: bool, dry_run: bool, force: bool) -> "Outcome":
     announce(app, dry_run)
     with output.progress() as app.progress:
-        outcome = app.run(analyses, refit=refit, dry_run=dry_run)
+        outcome = app.run(analyses, refit=refit, dry_run=dry_run, force=force)
     for note in outcome.notes:
         output.note(note)
     for warning in outcome.warnings:
@@ -38,25 +38,36 @@ def print_one(app: "Project", outcome: "Outcome", *, dry_run: bool, as_json: boo
         raise AnalyticsError(reason)
     [result] = outcome.results.values()
     more = {"data_notes": outcome.notes, "data_warnings": outcome.warnings}
-    print_result(app, result, partial(_figures, result), dry_run=dry_run, as_json=as_json, **more)
+    print_result(
+        app, result, partial(_figures, result), dry_run=dry_run, published=outcome.published, as_json=as_json, **more
+    )
 
 
 def print_result(
-    app: "Project", result: "Result", figures: Callable[[], None], *, dry_run: bool, as_json: bool, **more: Any
+    app: "Project",
+    result: "Result",
+    figures: Callable[[], None],
+    *,
+    dry_run: bool,
+    published: bool,
+    as_json: bool,
+    **more: Any,
 ) -> None:
     """`figures` prints the result's heading and figures."""
-    _print(app, result, figures, dry_run, as_json)
+    _print(app, result, figures, published, as_json)
     if as_json:
-        output.document({"database": app.output, "dry_run": dry_run} | _described(app, result) | more)
+        output.document(
+            {"database": app.output, "dry_run": dry_run, "published": published} | _described(app, result) | more
+        )
 
 
 def print_all(app: "Project", outcome: "Outcome", *, dry_run: bool, as_json: bool, **more: Any) -> None:
     """Exits with status 1 if anything failed, or if nothing could be done."""
     for result in outcome.results.values():
-        _print(app, result, partial(_figures, result), dry_run, as_json)
+        _print(app, result, partial(_figures, result), outcome.published, as_json)
     if as_json:
         results = {name: _described(app, result) for name, result in outcome.results.items()}
-        told = {name: getattr(outcome, name) for name in ("skipped", "failed", "notes", "warnings")}
+        told = {name: getattr(outcome, name) for name in ("published", "skipped", "failed", "notes", "warnings")}
         output.document({"database": app.output, "dry_run": dry_run, "results": results} | told | more)
     elif outcome.skipped:
         output.heading("Skipped")
@@ -92,7 +103,7 @@ def _figures(result: "Result") -> None:
         output.say(f"Tested on {comparison['task'][0].lower()}{comparison['task'][1:]}. {comparison['verdict']}")
 
 
-def _print(app: "Project", result: "Result", figures: Callable[[], None], dry_run: bool, as_json: bool) -> None:
+def _print(app: "Project", result: "Result", figures: Callable[[], None], published: bool, as_json: bool) -> None:
     if result.analysis == OVERVIEW.name:  # Its notes and warnings are the run's, which have been told.
         result = replace(result, notes=[], warnings=[])
     if not as_json:
@@ -101,6 +112,6 @@ def _print(app: "Project", result: "Result", figures: Callable[[], None], dry_ru
             output.say(note)
         if result.rows:
             tables = ", ".join(f"{app.prefix}{name} ({counted(rows, 'row')})" for name, rows in result.rows.items())
-            output.say(f"{'Would write' if dry_run else 'Wrote'} {tables}.")
+            output.say(f"{'Wrote' if published else 'Would write'} {tables}.")
     for warning in result.warnings:
         output.warn(warning)

@@ -36,3 +36,6 @@ def show(user_id: str, as_json: bool, **options: Any) -> None:
     for grid in (line for line in lines if isinstance(line, Grid)):
         output.say()
         output.table(*grid)
+    for name, dates in profile["published"].items():
+        if dates["older"]:
+            output.say(f"{ANALYSES[name].title}: older than the rest ({dates['older']}).")

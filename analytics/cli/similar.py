@@ -67,7 +67,7 @@ def _answer(
     options: dict[str, Any],
 ) -> None:
     as_json = options.pop("as_json")
-    del options["dry_run"]
+    del options["dry_run"], options["force"]
     output.note(f"Reading {app.source}; nothing is written.")
     if audience is not None:
         found = app.lookalikes(read_ids(audience), **options)

@@ -83,6 +83,7 @@ class Run(Settings):
     cluster: str | None = Field(
         None, title="ADDRESS", description="A Dask scheduler's address; 'local' starts one, 'serial' needs none."
     )
+    skip: Annotated[list[str], BeforeValidator(_split_names)] = Field([], description="Analyses that `run` leaves out.")
     range_users: int = Field(100_000, ge=1, description="Users in each range that a worker reads.")
     max_users: int = Field(5_000_000, ge=1, description="More users than this are not read at once.")
     max_events: int = Field(30_000_000, ge=1, description="Nor are more events than this.")

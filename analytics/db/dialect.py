@@ -113,7 +113,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def contains(self, expression: str, pattern: str) -> str:
-        """A test for a pattern, of letters and [classes], anywhere in the text."""
+        """A test for a pattern, of letters, [classes], `.*` and a closing `$`, anywhere in the text."""
 
     @abstractmethod
     def refusal(self, expression: str, where: str) -> str:

@@ -38,7 +38,8 @@ class SQLiteDialect(Dialect):
         return f"case when typeof({expression}) in ('text', 'blob') then {self.refusal(expression, where)} end is null"
 
     def contains(self, expression: str, pattern: str) -> str:
-        return f"{expression} glob {self.literal(f'*{pattern}*')}"
+        glob = f"*{pattern}*".replace(".*", "*").replace("$*", "")
+        return f"{expression} glob {self.literal(glob)}"
 
     def parsed(self, expression: str, notation: values.Notation, where: str) -> list[str]:
         # There are no regexes. Text is a number if it equals its own cast, and is grouped rightly if printf agrees.
@@ -51,8 +52,10 @@ class SQLiteDialect(Dialect):
             ungrouped = f"signed not glob '*{thousands}*'"
             tests.append(f"({ungrouped} or ltrim(signed, '+-') || '{mark}' glob {whole} || '{mark}*')")
             tests.append(f"({ungrouped} or signed not glob '*{mark}*[^0-9]*')")
+        if not notation.has_exponents:
+            tests.append("signed not glob '*[eE]*'")
         if mark == ",":
-            tests.append("signed not glob '*[eE]*' and signed not glob '*,' and ltrim(signed, '+-') not glob ',*'")
+            tests.append("signed not glob '*,' and ltrim(signed, '+-') not glob ',*'")
         signed = "case when bare glob '(*)' then '-' || substr(bare, 2, length(bare) - 2) else bare end"
         return [
             f"case when typeof({expression}) in ('integer', 'real') then {expression} else (",

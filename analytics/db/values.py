@@ -1,5 +1,6 @@
 """Values as databases really hold them, turned into one type each or refused with a sample."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -31,7 +32,10 @@ THOUSANDS_MARK = {".": ",", ",": "."}
 DECIMAL_POINT = f"^[+-]?({GROUPED['.']}|{WITH_EXPONENT})$"
 DECIMAL_COMMA = f"^[+-]?({GROUPED[',']})$"
 CURRENCY_SIGN = r"\p{Sc}|\b[A-Z]{3}\b"
-IGNORED = rf"{CURRENCY_SIGN}|[\s']"
+GAP = r"[\s']"
+IGNORED = f"{CURRENCY_SIGN}|{GAP}"
+#: 12€50 is not 1250, and neither is 12 50. Among the digits there may only be a gap before a group of three.
+SIGN_AMONG_DIGITS = rf"(?s)\d.*(({CURRENCY_SIGN}).*\d|{GAP}(\d\d?(\D|$)|\d{{4}}))"
 MINUS_SIGN = "−"
 #: Stand-ins for "never" and "unknown" lie outside these.
 FIRST_TIME, LAST_TIME = datetime(1900, 1, 2), datetime(9000, 1, 1)
@@ -117,9 +121,9 @@ def _formatted_numbers(column: pl.Series, where: str) -> pl.Series:
     bare = _bare(column)
     point, comma = bare.str.contains(DECIMAL_POINT), bare.str.contains(DECIMAL_COMMA)
     advice = "Convert it in the query."
-    refuse(where, column, ~(point | comma), "a number", advice)
+    refuse(where, column, ~(point | comma) | column.str.contains(SIGN_AMONG_DIGITS), "a number", advice)
     if point.all() and comma.all():
-        refuse(where, column, bare.str.contains(","), "clear about its decimal mark", advice)
+        refuse(where, column, bare.str.contains("[.,]"), "clear about its decimal mark", advice)
     if not point.all():
         refuse(where, column, ~comma, "written with the same decimal mark as the rest", advice)
         bare = bare.str.replace_all(".", "", literal=True).str.replace(",", ".")
@@ -140,6 +144,8 @@ class Notation:
     decimal_mark: str | None = None
     #: Currency signs, spaces and the like.
     ignored: tuple[str, ...] = (" ",)
+    #: Whether gaps part the thousands, as in 1 234.
+    has_gaps: bool = False
     has_minus_sign: bool = False
     has_exponents: bool = False
     blanks: tuple[str, ...] = BLANKS
@@ -153,10 +159,19 @@ class Notation:
 
     @property
     def misplaced(self) -> list[str]:
-        """Ignored signs where they cannot be ignored. Each is both a regex and a glob."""
+        """Signs where they cannot be ignored, as patterns for `Dialect.contains`."""
+        gaps = "".join(sign for sign in self.ignored if re.fullmatch(GAP, sign))
         codes = [sign for sign in self.ignored if sign.isalpha()]
-        within_words = [each for code in codes for each in (f"[0-9A-Za-z]{code}", f"{code}[0-9A-Za-z]")]
-        return within_words + ["%[^ ]"] * ("%" in self.ignored)
+        symbols = "".join(sign for sign in self.ignored if sign not in (*gaps, *codes, "%"))
+        never_inside = symbols if self.has_gaps else symbols + gaps
+        patterns = [f"[0-9].*{sign}.*[0-9]" for sign in (f"[{never_inside}]", *codes) if sign != "[]"]
+        patterns += [each for code in codes for each in (f"[0-9A-Za-z]{code}", f"{code}[0-9A-Za-z]")]
+        if self.has_gaps:
+            no_groups = [digits + end for digits in ("[0-9]", "[0-9][0-9]") for end in ("$", "[^0-9]")]
+            patterns += [f"[0-9].*[{gaps}]{each}" for each in (*no_groups, "[0-9]" * 4)]
+        if (symbols or codes) and not self.decimal_mark:
+            patterns.append("[.][0-9][0-9][0-9]")
+        return patterns + ["%[^ ]"] * ("%" in self.ignored)
 
 
 def notation(spellings: pl.Series, where: str) -> Notation:
@@ -169,6 +184,7 @@ def notation(spellings: pl.Series, where: str) -> Notation:
     return Notation(
         decimal_mark=None if point and comma else "." if point else ",",
         ignored=tuple(sorted({" ", *ignored})),
+        has_gaps=written.str.contains(rf"\d.*{GAP}.*\d").any(),
         has_minus_sign=written.str.contains(MINUS_SIGN).any(),
         has_exponents=bare.str.contains("[eE]").any(),
         blanks=tuple(sorted({*BLANKS, *spellings.filter(missing).str.strip_chars(" ").str.to_lowercase()})),

@@ -14,10 +14,11 @@ from analytics.db.database import Database
 from analytics.discovery.findings import Discovery, Tally
 from analytics.discovery.infer.states import counts_of, spelled
 from analytics.discovery.query import Select
+from analytics.engine.bounds import until
 from analytics.engine.extract import Extract, extract
 from analytics.engine.pipeline import check
 from analytics.engine.population import sample_share
-from analytics.engine.reading import GUESTS, Reading, assemble, until
+from analytics.engine.reading import GUESTS, Reading, assemble
 from analytics.errors import AnalyticsError, BadColumn
 from analytics.wording import counted, percent
 
@@ -59,8 +60,8 @@ class Evidence:
         return said
 
 
-def gather(db: Database, found: Discovery, config: Config, run: Run) -> Evidence:
-    """`config` and `run` are the settings that a run would use."""
+def gather(db: Database, found: Discovery, config: Config, run: Run, forgotten: pl.Series) -> Evidence:
+    """`config`, `run` and `forgotten` are as a run would have them."""
     evidence = Evidence()
     with db.explained(f"Cannot total {db.label}"), db.snapshot():
         rows = extract(db, found.queries, [analysis.reads for analysis in ANALYSES.values()], limits={})
@@ -73,7 +74,7 @@ def gather(db: Database, found: Discovery, config: Config, run: Run) -> Evidence
         evidence.order_totals = _order_totals(db, found)
         evidence.states = [state for tally in found.tallies for state in _states(db, tally)]
 
-    reading = until(_usable(rows, evidence.problems), run.as_of, now())
+    reading = until(_usable(rows, forgotten, evidence.problems), run.as_of, now())
     data, (users, orders, events, revenue) = reading.data, reading.data.totals
     items = rows.frames["items"].height if "items" in rows.frames else 0
     revenue = None if revenue is None else round(revenue, 2)
@@ -89,11 +90,11 @@ def gather(db: Database, found: Discovery, config: Config, run: Run) -> Evidence
     return evidence
 
 
-def _usable(rows: Extract, problems: list[str]) -> Reading:
+def _usable(rows: Extract, forgotten: pl.Series, problems: list[str]) -> Reading:
     """The rest still has totals where a run would stop at a column."""
     while True:
         try:
-            return assemble(rows, pl.Series(dtype=pl.Int64))
+            return assemble(rows, forgotten)
         except BadColumn as error:
             relation, _, column = error.where.partition(".")
             if column == "user_id" or str(error) in problems:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import tomlkit
 from sqlalchemy import URL
 
@@ -93,9 +94,9 @@ class Proposal:
         return file
 
 
-def propose(db: Database, config: Config, run: Run, choices: Mapping[str, Any]) -> Proposal:
+def propose(db: Database, config: Config, run: Run, choices: Mapping[str, Any], forgotten: pl.Series) -> Proposal:
     found = discover(db, choices)
-    return Proposal(db.url, found, gather(db, found, config, run))
+    return Proposal(db.url, found, gather(db, found, config, run, forgotten))
 
 
 def refuse_to_overwrite(file: Path, force: bool) -> None:

@@ -12,6 +12,7 @@ from analytics.dataset import Dataset
 from analytics.engine.population import Earlier, ForUsers, Population, sample_share
 from analytics.engine.reading import Reading
 from analytics.errors import AnalyticsError
+from analytics.results.outline import Outline
 from analytics.results.result import Staged
 
 MOST_RESULT_ROWS = 100_000_000
@@ -21,9 +22,12 @@ class InMemory(Population):
     def __init__(self, reading: Reading, run: Run, published: Callable[[str, tuple[str, ...]], pl.DataFrame | None]):
         """`published` gives some columns of a whole table."""
         data, whole_table = reading.data, cache(published)
-        self.reading, self.ids = reading, data.users["id"]
+        self.reading = reading
         self.earlier = Earlier(lambda table, columns, ids: whole_table(table, columns))
         self.fitted_on = data.share(sample_share(data.users.height, data.events.height, run))
+
+    def outline(self, *, with_events: bool) -> Outline:
+        return Outline.of(self.reading.data, with_events=with_events)
 
     def admit(self, rows_a_user: int) -> None:
         rows = self.reading.data.users.height * rows_a_user

@@ -12,15 +12,17 @@ from analytics.analyses.registry import ANALYSES
 from analytics.dataset import Dataset
 from analytics.db import values
 from analytics.db.database import subquery
+from analytics.engine.bounds import Bounds
 from analytics.engine.extract import key_column
 from analytics.engine.population import Earlier, ForUsers, Population, sample_share, stacked
 from analytics.engine.range_tasks import Census, Delivery, Part, RangeReader, RangeWork, census
 from analytics.engine.reader import Reader
-from analytics.engine.reading import Reading, just_after
+from analytics.engine.reading import Reading
 from analytics.engine.workers import Mapper
 from analytics.errors import AnalyticsError
 from analytics.ids import id_text, rows_of
 from analytics.results import publish
+from analytics.results.outline import Outline
 from analytics.results.result import Staged
 from analytics.results.store import Store
 
@@ -39,19 +41,30 @@ class InRanges(Population):
             dated = False
             counts = mapper(partial(census, reader, dated), self._parts)
         _refuse_unlike_ids(reader, counts)
-        self.ids = pl.concat([each.ids for each in counts if each.users] or [counts[0].ids]).sort()
-        latest = max((each.latest for each in counts if each.latest), default=None)
-        self._ranges = RangeReader(reader, dated, reader.run.as_of or just_after(latest) or reader.started_at)
+        bounds = Bounds.settle([each.spread for each in counts], reader.run.as_of, reader.started_at)
+        self._ranges = RangeReader(reader, dated, bounds)
 
-        share = sample_share(sum(each.users for each in counts), sum(each.events for each in counts), reader.run)
-        samples: list[Reading] = mapper(partial(self._ranges.sample, share), self._parts)
+        share = sample_share(sum(each.users for each in counts), sum(each.spread.events for each in counts), reader.run)
+        sampled: list[tuple[Reading, Outline]] = mapper(partial(self._ranges.sample, share), self._parts)
+        samples, self._outline = [sample for sample, _ in sampled], Outline.stacked([outline for _, outline in sampled])
         data = replace(_joined([sample.data for sample in samples]), jobs=jobs)
         item_kind = next((each for each in samples if each.data.items.height), samples[0]).id_kinds["item"]
         id_kinds = {"user": next((each.user_kind for each in counts if each.user_kind), "integer"), "item": item_kind}
         left_out = sum((sample.left_out for sample in samples), Counter[tuple[str, str]]())
-        self.reading = Reading(data, id_kinds, left_out, samples[0].warnings)
+        self.reading = replace(
+            samples[0],
+            data=data,
+            id_kinds=id_kinds,
+            left_out=left_out,
+            strays=[stray for sample in samples for stray in sample.strays],
+            unlisted=sum(sample.unlisted for sample in samples),
+            columns=frozenset().union(*(sample.columns for sample in samples)),
+        )
         self.fitted_on, self.earlier = data, Earlier(reader.databases.published)
         self._made_by: dict[str, RangeWork] = {}
+
+    def outline(self, *, with_events: bool) -> Outline:
+        return self._outline
 
     def admit(self, rows_a_user: int) -> None:
         """A range's rows always fit."""
@@ -103,14 +116,14 @@ def _cut(reader: Reader) -> list[Part]:
 def _refuse_unlike_ids(reader: Reader, counts: list[Census]) -> None:
     """If the database sorts the two id columns differently, events land in a range without their user."""
     unlike = len({each.user_kind for each in counts} - {None}) > 1
-    strays = [stray for each in counts for stray in each.strays][:5000]
-    if strays and not unlike and len(counts) > 1:
+    strangers = [stranger for each in counts for stranger in each.strangers][:5000]
+    if strangers and not unlike and len(counts) > 1:
         with reader.databases.source() as db, db.explained("The [users] query failed"):
             kinds = db.describe(reader.queries["users"])
             key = key_column("users", kinds)
-            where = f"q.{db.quote(key)} in ({', '.join(map(db.literal, strays))})"
+            where = f"q.{db.quote(key)} in ({', '.join(map(db.literal, strangers))})"
             found = values.ids(db.read(reader.queries["users"], {key: kinds[key]}, where)[key], "users.id")
-        unlike = bool(id_text(found).is_in(id_text(pl.Series(strays)).implode()).any())
+        unlike = bool(id_text(found).is_in(id_text(pl.Series(strangers)).implode()).any())
     if unlike:
         raise AnalyticsError(
             "The users cannot be cut into ranges, as users.id and events.user_id do not sort alike. "

@@ -12,6 +12,7 @@ from analytics.analyses.model import Scored, Scorer
 from analytics.config.settings import Run
 from analytics.dataset import Dataset, Frames
 from analytics.engine.reading import Reading
+from analytics.results.outline import Outline
 from analytics.results.result import Staged
 
 #: Gives some columns of a published table, with at least these users' rows; None if there is no such table.
@@ -43,13 +44,15 @@ class Earlier:
 class Population(ABC):
     #: Its `data` is everyone, or where they are not all in memory, the sample.
     reading: Reading
-    ids: pl.Series
     earlier: Earlier
     #: The users that models are fitted on.
     fitted_on: Dataset
 
     def sample(self, analysis: AnyAnalysis) -> Dataset:
         return self.earlier.given_to(analysis, self.fitted_on)
+
+    @abstractmethod
+    def outline(self, *, with_events: bool) -> Outline: ...
 
     @abstractmethod
     def admit(self, rows_a_user: int) -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Any, Literal
 
 import polars as pl
@@ -10,11 +9,13 @@ import polars as pl
 from analytics.analyses.declaration import AnyAnalysis, ItsFigures, Reads
 from analytics.analyses.model import Scored, Scorer
 from analytics.dataset import Dataset
+from analytics.engine.bounds import Bounds, Spread
 from analytics.engine.extract import IdRange
 from analytics.engine.population import Earlier, ForUsers
 from analytics.engine.reader import Reader
-from analytics.engine.reading import UNDATED, Reading, latest_past_event, until
+from analytics.engine.reading import UNDATED, Reading
 from analytics.results import publish
+from analytics.results.outline import Outline
 
 #: A range's number and its ids.
 Part = tuple[int, IdRange]
@@ -25,52 +26,46 @@ Delivery = Literal["stage", "return", "count"]
 @dataclass(frozen=True)
 class Census:
     users: int
-    events: int
-    latest: datetime | None
+    spread: Spread
     #: Whether the events have a column of times, and whether any row has one.
     has_times: bool
     timed: bool
     user_kind: str | None
-    strays: list[Any]
-    ids: pl.Series
+    strangers: list[Any]
 
 
 def census(reader: Reader, dated: bool, part: Part) -> Census:
     reading = reader.unbounded(part[1], dated)
     data = reading.data
-    counted = data.before(reader.run.as_of or reader.started_at) if data.dated else data
     return Census(
         data.users.height,
-        counted.events.height,
-        latest_past_event(data, reader.started_at),
+        Spread.of(data, reader.run.as_of, reader.started_at),
         has_times=bool(reading.left_out["event", UNDATED]) or (data.dated and data.events.height > 0),
         timed=data.dated and data.events.height > 0,
         user_kind=reading.id_kinds["user"] if data.users.height else None,
-        strays=reading.strays,
-        ids=data.users["id"],
+        strangers=reading.strangers,
     )
 
 
 @dataclass(frozen=True)
 class RangeReader:
-    """Reads a range as of the moment that was settled for all of them."""
+    """Reads a range within the bounds that were settled for all of them."""
 
     reader: Reader
     dated: bool
-    as_of: datetime | None
+    bounds: Bounds
 
     def reading(self, part: Part, reads: tuple[Reads, ...]) -> Reading:
         unbounded = replace(self.reader, reads=reads).unbounded(part[1], self.dated)
-        return until(unbounded, self.as_of, self.reader.started_at)
+        return self.bounds.applied_to(unbounded)
 
-    def sample(self, share: float, part: Part) -> Reading:
+    def sample(self, share: float, part: Part) -> tuple[Reading, Outline]:
+        """The outline is of the whole range."""
         reading = self.reading(part, self.reader.reads)
-        data = reading.data.share(share)
-        if part[0] == 0:
-            return replace(reading, data=data)
         # Every range reads the whole catalogue, and one account of it is enough.
-        own = Counter({key: count for key, count in reading.left_out.items() if key[0] != "item"})
-        return replace(reading, data=data, left_out=own)
+        own = Counter({key: count for key, count in reading.left_out.items() if key[0] != "item" or part[0] == 0})
+        data = replace(reading.data.share(share), recorded=None)
+        return replace(reading, data=data, left_out=own), Outline.of(reading.data, with_events=self.reader.reads_events)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from hashlib import sha256
@@ -11,9 +12,10 @@ import polars as pl
 from analytics.analyses.declaration import Reads
 from analytics.config.settings import Run
 from analytics.db.database import subquery
+from analytics.engine.bounds import until
 from analytics.engine.databases import Databases
 from analytics.engine.extract import IdRange, extract
-from analytics.engine.reading import Reading, assemble, until
+from analytics.engine.reading import Reading, assemble
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,13 @@ class Reader:
     run: Run
     forgotten: pl.Series
     started_at: datetime
+    #: Whether the queries were discovered for this run, so that a change in them is no edit of the user's.
+    discovered: bool = False
+
+    @property
+    def reads_events(self) -> bool:
+        """Whether a reading has all the events that there are."""
+        return any(each.events for each in self.reads) or "events" not in self.queries
 
     @property
     def cores(self) -> int:
@@ -39,11 +48,8 @@ class Reader:
             found = extract(db, self.queries, self.reads, limits, ids)
         log.info("Read %s", {relation: rows.height for relation, rows in found.frames.items()})
         reading = assemble(found, self.forgotten, dated)
-        digest = sha256(" ".join(" ".join(self.queries.values()).split()).encode()).hexdigest()[:16]
-        data = replace(
-            reading.data, queries_digest=digest, seed=self.run.seed, jobs=self.cores, started_at=self.started_at
-        )
-        return replace(reading, data=data)
+        data = replace(reading.data, seed=self.run.seed, jobs=self.cores, started_at=self.started_at)
+        return replace(reading, data=data, queries=self.queries)
 
     def user_kind(self) -> str:
         """The kind of the user ids, from the first few."""
@@ -55,3 +61,8 @@ class Reader:
         if self.run.as_of and reading.data.events.height and not reading.data.dated:
             reading.warnings.append("--as-of has no effect, as the events have no occurred_at.")
         return until(reading, self.run.as_of, self.started_at)
+
+
+def digest(queries: Iterable[str]) -> str:
+    """Changes when they do, white space aside."""
+    return sha256(" ".join(" ".join(queries).split()).encode()).hexdigest()[:16]

@@ -1,21 +1,51 @@
 """From the rows of the three queries to a Dataset."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import polars as pl
 
+from analytics.analyses.declaration import NUMBERS
 from analytics.blanks import GUEST_IDS, is_blank
 from analytics.dataset import PROFILE_COLUMNS, Dataset
 from analytics.db import values
 from analytics.engine.extract import Extract
 from analytics.errors import BadColumn
-from analytics.ids import kind_of, rows_of
+from analytics.ids import every_spelling, kind_of, rows_of
 from analytics.wording import counted
 
 UNDATED, GUESTS = "with no usable date", "with no user (guests)"
+UNKNOWN_USERS = "of users who are not in [users]"
+MOST_STRAYS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Stray:
+    """A row whose date, or else whose amount, lies far from all others."""
+
+    misdated: bool
+    user_id: object
+    order_id: object
+    occurred_at: datetime | None
+    amount: float | None
+
+    def warning(self, *, with_ids: bool) -> str:
+        ids = {"order": self.order_id, "user": self.user_id} if with_ids else {}
+        marks = [
+            f"{name} {each.hex() if isinstance(each, bytes) else each}"
+            for name, each in ids.items()
+            if each is not None
+        ]
+        marks += [f"dated {self.occurred_at:%Y-%m-%d %H:%M:%S}"] if self.occurred_at else []
+        marks += [f"amount {self.amount:,.2f}"] if self.amount is not None else []
+        row = f"An event ({', '.join(marks)})"
+        if self.misdated:
+            return (
+                f"{row} is dated far from all others. It counts in totals, but not in charts or models. Check its date."
+            )
+        return f"{row} is far larger than all others. It counts in totals, and is capped in models. Check its amount."
 
 
 @dataclass
@@ -27,7 +57,22 @@ class Reading:
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
     #: A few of the ids that events gave and no user has.
-    strays: list[Any] = field(default_factory=list)
+    strangers: list[Any] = field(default_factory=list)
+    strays: list[Stray] = field(default_factory=list)
+    #: The application's id of each order, until the strays have been named.
+    order_ids: pl.Series | None = None
+    #: Events whose item [items] does not list.
+    unlisted: int = 0
+    queries: dict[str, str] = field(default_factory=dict)
+    #: What the queries return, as `Reads.needs` names it.
+    columns: frozenset[str] = frozenset()
+
+    def cautions(self, *, with_ids: bool) -> list[str]:
+        """What is stored names nobody."""
+        strays = sorted(self.strays, key=lambda stray: stray.warning(with_ids=False))
+        named = [stray.warning(with_ids=with_ids) for stray in strays[:MOST_STRAYS_NAMED]]
+        more = [f"There are {len(strays) - len(named):,} more such events."] if len(strays) > len(named) else []
+        return [*self.warnings, *named, *more]
 
     def account(self) -> list[str]:
         return [
@@ -47,7 +92,7 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
     events = _keep(events, events["user_id"].is_not_null(), left_out, GUESTS)
     owners = values.like(events["user_id"], users["id"])
     if len(forgotten):
-        erased = forgotten.unique()
+        erased = every_spelling(forgotten, kind_of(users["id"]))
         users = _keep(users, rows_of(users["id"], erased).is_null(), left_out, "who asked to be forgotten", "user")
         kept = rows_of(owners, erased).is_null()
         events, owners = _keep(events, kept, left_out, "of forgotten users"), owners.filter(kept)
@@ -55,38 +100,24 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
     strangers = values.text(events["user_id"].filter(events["user"].is_null()))
     guests = int(strangers.str.strip_chars().str.to_lowercase().is_in(GUEST_IDS).sum())
     left_out["event", GUESTS] += guests
-    left_out["event", "of users who are not in [users]"] += len(strangers) - guests
-    strays = owners.filter(events["user"].is_null()).drop_nulls().unique(maintain_order=True).head(100).to_list()
+    left_out["event", UNKNOWN_USERS] += len(strangers) - guests
+    unknown = owners.filter(events["user"].is_null()).drop_nulls().unique(maintain_order=True).head(100).to_list()
     events = events.drop("user_id").drop_nulls("user")
 
     items = _items(found.frames.get("items"), events, left_out)
     events = _measured(events, dated, left_out)
-    data = Dataset(_profiles(users), _in_order(events, users, items), items)
+    events, order_ids = _in_order(events, users, items)
+    data = Dataset(_profiles(users), events, items)
     declared = found.declared_kinds.get
     id_kinds = {
         "user": _id_kind(users["id"], declared("users.id") or declared("events.user_id")),
         "item": _id_kind(items["id"], declared("items.id") or declared("events.item_id")),
     }
-    return Reading(data, id_kinds, left_out, found.warnings, strays)
-
-
-def latest_past_event(data: Dataset, present: datetime) -> datetime | None:
-    past = pl.col("occurred_at").filter(pl.col("occurred_at") <= present)
-    return data.events.select(past.max()).item() if data.dated else None
-
-
-def just_after(latest: datetime | None) -> datetime | None:
-    return latest and latest.replace(microsecond=0) + timedelta(seconds=1)
-
-
-def until(reading: Reading, as_of: datetime | None, present: datetime) -> Reading:
-    """Only the events before `as_of`: by default, all that are not in the future."""
-    if not reading.data.dated:
-        return reading
-    moment = as_of or just_after(latest_past_event(reading.data, present)) or present
-    data = reading.data.before(moment)
-    dropped = Counter({("event", f"from {moment} on"): reading.data.events.height - data.events.height})
-    return replace(reading, data=data, left_out=reading.left_out + dropped)
+    unlisted = _unlisted(found.frames.get("items"), data)
+    columns = frozenset([*found.declared_kinds, *[NUMBERS] * bool(data.numeric_columns)])
+    return Reading(
+        data, id_kinds, left_out, found.warnings, unknown, order_ids=order_ids, unlisted=unlisted, columns=columns
+    )
 
 
 def _keep(
@@ -156,6 +187,13 @@ def _items(listed: pl.DataFrame | None, events: pl.DataFrame, left_out: Counter[
     return pl.concat([listed, unlisted], how="diagonal").sort("id")
 
 
+def _unlisted(listed: pl.DataFrame | None, data: Dataset) -> int:
+    if listed is None:
+        return 0
+    known = rows_of(data.items["id"], values.ids(listed["id"], "items.id").drop_nulls().unique()).is_not_null()
+    return data.events.height - int(known.gather(data.events["item"]).sum())
+
+
 def _measured(events: pl.DataFrame, dated: bool | None, left_out: Counter[tuple[str, str]]) -> pl.DataFrame:
     measures = [name for name in ("position", "quantity", "amount") if name in events]
     events = events.with_columns(values.numbers(events[name], f"events.{name}") for name in measures)
@@ -174,8 +212,11 @@ def _measured(events: pl.DataFrame, dated: bool | None, left_out: Counter[tuple[
     return events.with_columns(purchase=~refund)
 
 
-def _in_order(events: pl.DataFrame, users: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """Sort so that the order in which the database gave the rows leaves no trace, and number the orders."""
+def _in_order(events: pl.DataFrame, users: pl.DataFrame, items: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series | None]:
+    """Sort so that the order in which the database gave the rows leaves no trace, and number the orders.
+
+    Also gives the id of each order.
+    """
     if "item_id" in events:
         item = rows_of(values.like(events["item_id"], items["id"]), items["id"])
         # Ties are shuffled: sorted by item, they would be a sequence for models to learn.
@@ -197,5 +238,8 @@ def _in_order(events: pl.DataFrame, users: pl.DataFrame, items: pl.DataFrame) ->
         order_keys.append(pl.col("order_id"))
         starts = ((pl.col("order_id") != pl.col("order_id").shift()) | (pl.col("user").diff() != 0)).fill_null(True)
     kept = [name for name in ("occurred_at", "position", "quantity", "amount") if name in events]
-    ordered = events.sort("user", *order_keys, *moments, *ties)
-    return ordered.select("user", "item", "purchase", *kept, order=starts.cast(pl.Int32).cum_sum() - 1)
+    ordered = events.sort("user", *order_keys, *moments, *ties).with_columns(starts=starts)
+    order_ids = ordered["order_id"].filter(ordered["starts"]) if "order_id" in ordered else None
+    return ordered.select(
+        "user", "item", "purchase", *kept, order=pl.col("starts").cast(pl.Int32).cum_sum() - 1
+    ), order_ids

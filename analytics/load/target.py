@@ -13,6 +13,7 @@ from analytics.db import urls
 from analytics.db.connect import open_database
 from analytics.errors import AnalyticsError
 from analytics.files import read_text, replacing
+from analytics.results.ledger import Ledger
 
 #: In the SQLite file's header, as its application id.
 OUR_MARK = int.from_bytes(b"ulor")
@@ -90,4 +91,5 @@ class Target:
                     db.execute(f"drop table if exists {table}")
                     db.execute(f"create table {table} ({layout.definitions[table]})")
                     db.fill(table, frame)
+                Ledger(db, RESULTS).drop_baseline()  # This history was changed on purpose.
             db.execute("pragma journal_mode = wal")

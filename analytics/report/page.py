@@ -65,6 +65,13 @@ def render(story: Story, title: str, *, synthetic: bool) -> str:
             own["how_to_enable"] for name, own in drawn.items() if own["section"] == section and not story.figures(name)
         ]
 
+    def older(section: str) -> list[str]:
+        return [
+            note
+            for name, note in story.older.items()
+            if (drawn[name]["section"] if name in drawn else "trust") == section
+        ]
+
     return environment.get_template("page.html").render(
         shared,
         title=title,
@@ -72,9 +79,10 @@ def render(story: Story, title: str, *, synthetic: bool) -> str:
         headlines=first_screen.headlines(story),
         findings=first_screen.findings(story),
         countries=first_screen.countries(story),
-        made_at=max(run["finished_at"] for run in story.runs.values()),
+        made_at=max(run.finished_at for run in story.runs.values()),
         parts=parts,
         missing=missing,
+        older=older,
     )
 
 

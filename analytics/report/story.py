@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from analytics.analyses.locate.addresses import is_address
-from analytics.analyses.registry import PREDICTORS
+from analytics.analyses.registry import ANALYSES, PREDICTORS
 from analytics.errors import AnalyticsError
+from analytics.results.ages import older
+from analytics.results.ledger import LastRun
 from analytics.results.store import Store
 
 Figures = dict[str, Any]
@@ -17,22 +19,21 @@ SLIPPING = 8
 class Story:
     """The last ledger row of each analysis, and the few rows of result tables that the page lists."""
 
-    runs: dict[str, dict[str, Any]]
+    runs: dict[str, LastRun]
     slipping: list[Figures]
 
     @classmethod
     def read(cls, store: Store | None) -> "Story":
         if store is not None:
             with store.db.snapshot():
-                runs = {name: run for name, run in store.ledger.latest().items() if name not in ("forget", "migration")}
+                runs = store.ledger.latest()
                 if runs:
                     return cls(runs, _slipping(store) if "forecasts" in store.owned() else [])
         raise AnalyticsError("There is nothing to report yet. First run: userlore run")
 
     def figures(self, analysis: str) -> Figures:
         """Empty if the analysis has not run."""
-        summary: Figures = self.runs.get(analysis, {}).get("summary", {})
-        return summary
+        return self.runs[analysis].summary if analysis in self.runs else {}
 
     @property
     def users(self) -> int:
@@ -48,20 +49,23 @@ class Story:
         backtests, found = self.figures("backtest").get("backtests", {}), []
         for name in PREDICTORS:
             refitted_since = self.figures(name).get("refitted") and name in backtests
-            outdated = refitted_since and self.runs[name]["finished_at"] > self.runs["backtest"]["finished_at"]
+            outdated = refitted_since and self.runs[name].finished_at > self.runs["backtest"].finished_at
             own = self.figures(name).get("validation", [])
             found += own if outdated and own else backtests.get(name, own)
         return found
 
     @property
     def warnings(self) -> list[str]:
-        newest = max(run["finished_at"] for run in self.runs.values())
-        stale = [
-            f"The {name} figures are older than the rest: they are from {run['finished_at']:%Y-%m-%d}."
-            for name, run in self.runs.items()
-            if (newest - run["finished_at"]).days >= 1
-        ]
-        return [*dict.fromkeys(warning for run in self.runs.values() for warning in run["warnings"]), *stale]
+        return list(dict.fromkeys(warning for run in self.runs.values() for warning in run.warnings))
+
+    @property
+    def older(self) -> dict[str, str]:
+        """A sentence for each analysis that is older than the rest."""
+        titles = {name: analysis.title for name, analysis in ANALYSES.items()}
+        return {
+            name: f"{titles.get(name, name.capitalize())}: older than the rest ({date})."
+            for name, date in older(self.runs).items()
+        }
 
 
 def _slipping(store: Store) -> list[Figures]:

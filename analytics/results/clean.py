@@ -1,17 +1,19 @@
-"""Dropping our tables, and no others."""
+"""Dropping our tables, and no others; or emptying some."""
 
 import re
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from analytics.analyses.declaration import AnyAnalysis
 from analytics.errors import AnalyticsError
-from analytics.results.store import Store
+from analytics.results.store import FORGOTTEN_LISTS, Store
 from analytics.results.tables import VIEW
 
 
 def droppable(store: Store) -> list[str]:
     """The view goes first, as it needs the tables, and the ledger last, as it says what is ours."""
-    tables = sorted(store.owned().keys() - {"forgotten"}, key=lambda table: (table != VIEW, table))
+    tables = sorted(store.owned().keys() - {*FORGOTTEN_LISTS}, key=lambda table: (table != VIEW, table))
     return [*tables, "runs"] if store.ledger.exists() else []
 
 
@@ -21,6 +23,24 @@ def clean(store: Store) -> list[str]:
     with db.transaction():
         for table in tables:
             db.execute(f"drop {'view' if table == VIEW else 'table'} {store.name(table)}")
+    return tables
+
+
+def filled(store: Store, analyses: Sequence[AnyAnalysis]) -> list[str]:
+    """The tables of these analyses that a run has published."""
+    owned, published = store.owned(), store.ledger.latest()
+    return [table.name for each in analyses if each.name in published for table in each.tables if table.name in owned]
+
+
+def empty(store: Store, analyses: Sequence[AnyAnalysis]) -> list[str]:
+    """Remove their rows and models. The tables stay, and with them every view, index and grant."""
+    tables, published = filled(store, analyses), store.ledger.latest()
+    with store.db.transaction():
+        for table in tables:
+            store.db.execute(f"delete from {store.name(table)}")
+        for analysis in analyses:
+            if analysis.name in published:
+                store.ledger.withdraw(analysis)
     return tables
 
 

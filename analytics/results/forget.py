@@ -1,92 +1,62 @@
-"""Erasing users from the result tables, the ledger and the stored models."""
+"""Erasing users for good, and the list that keeps them out of later runs."""
 
 import polars as pl
 
-from analytics.analyses.declaration import AnyAnalysis, Table
 from analytics.analyses.registry import ANALYSES
-from analytics.dataset import Frames, now
+from analytics.dataset import now
 from analytics.errors import AnalyticsError
-from analytics.ids import id_text, rows_of
-from analytics.results import publish
+from analytics.ids import id_text, kind_of, typed_ids
+from analytics.results.erasure import erase
 from analytics.results.ledger import FORMAT_VERSION
+from analytics.results.publish import drop_staging
 from analytics.results.result import Result
-from analytics.results.store import Store
-from analytics.results.tables import FORGOTTEN, TABLES, USER_TABLES, definition
+from analytics.results.store import FORGOTTEN_LISTS, Store
+from analytics.results.tables import FORGOTTEN, definition
+
+
+def require_results(store: Store) -> None:
+    """Anywhere else, erasing would succeed and change nothing that matters."""
+    if not store.ledger.exists() and store.present().isdisjoint(FORGOTTEN_LISTS):
+        raise AnalyticsError(
+            f"There are no userlore results in {store.db.label} with the prefix {store.prefix}, so nobody was "
+            "forgotten. Give forget the same --config and --output-db as the run that publishes them."
+        )
 
 
 def forget(store: Store, ids: pl.Series, kind: str, source: str) -> None:
     """Erase users from every table and stored model, and put them on the list, in one transaction."""
-    db, listed = store.db, store.forgotten()
-    publish.drop_staging(store)
-    db.wipe_deleted_rows()
-    with db.transaction():
-        row = store.ledger.start("forget", ["forgotten"], {"user": kind})
-        if "forgotten" not in store.present():
-            db.execute(f"create table {store.name('forgotten')} {definition(db, FORGOTTEN, {'user': kind})}")
-        db.resume_transaction()
-        new = ids.filter(rows_of(ids, listed).is_null()).to_frame()
-        publish.fill(
-            store,
-            "forgotten",
-            store.name("forgotten"),
-            new.with_columns(forgotten_at=now(), format_version=FORMAT_VERSION),
-        )
-
-        owned, theirs = store.owned(), store.rows_of_users(ids)
-        for analysis in ANALYSES.values():
-            if analysis.storage and analysis.storage.keeps_individuals:
-                _leave_analysis(store, analysis, ids, theirs)
-        for table in (TABLES[name] for name in USER_TABLES if name in owned):
-            _delete(store, table, ids)
-            for column, holds in table.columns.items():
-                if holds == "user" and column != "user_id":
-                    _leave_lists(store, table, column, ids)
-        store.ledger.finish(
-            row, Result("forget", {}, {"users": new.height}), source, {"forgotten": len(listed) + new.height}
-        )
+    drop_staging(store)
+    store.db.wipe_deleted_rows()
+    with store.db.transaction():
+        add_to_list(store, id_text(ids), kind, source)
+        for name in ANALYSES:  # Nothing tells whether one of these gave them a segment to themselves.
+            for shelved in store.ledger.shelved_models(name):
+                store.ledger.drop_model(shelved.name)
+        erase(store, ids)
 
 
-def _leave_analysis(store: Store, analysis: AnyAnalysis, ids: pl.Series, theirs: Frames) -> None:
-    """The analysis says what else describes these users."""
-    ledger, owned = store.ledger, store.owned()
-    shared = {each.name: store.read(each.name) for each in analysis.tables if not each.by_user and each.name in owned}
-    erasure = analysis.model().erasure(theirs, shared)
-    for name, rows in erasure.rows.items():
-        _update(store, TABLES[name], rows)
-    if erasure.amend:
-        for row, figures in ledger.summaries(analysis.name):
-            ledger.update(row, summary=erasure.amend(figures))
-    if erasure.drop_model:
-        ledger.drop_model(analysis.name)
-    elif stored := ledger.stored_model(analysis.name):
-        try:
-            ledger.store_model(analysis.name, stored.row, ledger.load_model(analysis).without(set(id_text(ids))))
-        except AnalyticsError:  # A damaged model cannot be edited, and must not stand in erasure's way.
-            ledger.drop_model(analysis.name)
+def add_to_list(store: Store, ids: pl.Series, kind: str, source: str) -> None:
+    """`ids` are text, and `kind` is that of the users' ids now. Call first within a transaction."""
+    db, listed, (usual, as_text) = store.db, store.forgotten(), FORGOTTEN_LISTS
+    new = ids.filter(~ids.is_in(listed.implode()))
+    typed = typed_ids(new, kind, existing=lambda spellings: spellings).to_frame().with_columns(text=new)
+    fits = typed["user_id"].is_not_null() & _holds(store, usual, typed["user_id"], kind)
+    additions = {
+        usual: (kind, typed.filter(fits).select("user_id")),
+        as_text: ("key", typed.filter(~fits).select(user_id="text")),
+    }
+    additions = {table: each for table, each in additions.items() if each[1].height}
+    row = store.ledger.start("forget", list(additions), {"user": kind})
+    for table in additions.keys() - store.present():
+        db.execute(f"create table {store.name(table)} {definition(db, FORGOTTEN, {'user': additions[table][0]})}")
+    db.resume_transaction()
+    for table, (_, rows) in additions.items():
+        db.fill(store.name(table), rows.unique().with_columns(forgotten_at=now(), format_version=FORMAT_VERSION))
+    store.ledger.finish(row, Result("forget", {}, {"users": len(new)}), source, dict.fromkeys(additions))
 
 
-def _update(store: Store, table: Table, rows: pl.DataFrame) -> None:
-    changed = [name for name in table.columns if name not in table.key]
-    changes, key = ([f"{store.db.quote(name)} = ?" for name in names] for names in (changed, table.key))
-    for row in rows.select(*changed, *table.key).iter_rows():
-        store.db.execute(f"update {store.name(table.name)} set {', '.join(changes)} where {' and '.join(key)}", row)
-
-
-def _delete(store: Store, table: Table, ids: pl.Series) -> None:
-    for where in store.among("user_id", ids):
-        store.db.execute(f"delete from {store.name(table.name)} where {where}")
-
-
-def _leave_lists(store: Store, table: Table, column: str, ids: pl.Series) -> None:
-    """Other users' rows that name them go. Lists close up, so that positions still run from 1."""
-    holders = [store.read(table.name, ["user_id"], where)["user_id"] for where in store.among(column, ids)]
-    affected = [some for some in holders if len(some)]
-    if not affected:
-        return
-    users = pl.concat(affected).unique()
-    rows = store.read_for(table.name, users).sort(table.key)
-    rows = rows.filter(rows_of(rows[column], ids).is_null())
-    if "position" in table.key:
-        rows = rows.with_columns(position=pl.int_range(1, pl.len() + 1).over("user_id"))
-    _delete(store, table, users)
-    publish.fill(store, table.name, store.name(table.name), rows)
+def _holds(store: Store, table: str, ids: pl.Series, kind: str) -> bool:
+    if table not in store.present():
+        return True
+    takes_only_uuids = store.db.describe(f"select user_id from {store.name(table)}")["user_id"] == "uuid"
+    return kind_of(store.forgotten_in(table)) == kind_of(ids) and (kind == "uuid" or not takes_only_uuids)

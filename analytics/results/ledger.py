@@ -2,14 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from analytics.analyses.declaration import Analysis, ItsFigures, ItsSettings
+from analytics.analyses.declaration import Analysis, AnyAnalysis, ItsFigures, ItsSettings
 from analytics.analyses.model import AnyModel, Model
 from analytics.dataset import now
 from analytics.db.database import Database
@@ -21,12 +21,16 @@ from analytics.results.tables import FORGOTTEN, RUNS, definition
 FORMAT_VERSION = 2
 #: A model longer than this goes on in further rows, to stay within MySQL's packet size.
 MODEL_PART_BYTES = 4_000_000
-ITEM_NAMES = "item-names"
+MOST_SHELVED = 5
 JSON_COLUMNS = ("settings", "versions", "tables", "id_kinds", "summary", "notes", "warnings")
+#: Rows that keep the books, and stand for no published analysis.
+BOOKKEEPING = ("forget", "migration")
 
 
 @dataclass(frozen=True)
 class StoredModel:
+    #: The analysis's name, with a number after it if the model is put aside.
+    name: str
     row: int
     settings: dict[str, Any]
     seen_until: datetime | None
@@ -34,13 +38,42 @@ class StoredModel:
     dated: datetime
 
 
+@dataclass(frozen=True)
+class LastRun:
+    """The newest published run of an analysis."""
+
+    row: int
+    started_at: datetime
+    finished_at: datetime
+    as_of: datetime | None
+    source: str
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+    notes: list[str]
+    warnings: list[str]
+
+
+def same_settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """The ledger records a digest of the queries among them, which is no setting."""
+    return all(one[key] == other[key] for key in one.keys() & other.keys() - {"queries"})
+
+
 @cache
 def _versions() -> dict[str, str]:
     return {name: version(name) for name in ("userlore", "numpy", "polars", "scipy", "scikit-learn")}
 
 
+def _names_of(analysis: str) -> str:
+    """Where its item names are kept. Format 1 had one such place, which recommend still has."""
+    return "item-names" if analysis == "recommend" else f"item-names of {analysis}"
+
+
+def _time(value: Any) -> datetime:
+    return datetime.fromisoformat(str(value))
+
+
 def _moment(value: Any) -> datetime | None:
-    return None if value is None else datetime.fromisoformat(str(value))
+    return None if value is None else _time(value)
 
 
 class Ledger:
@@ -113,56 +146,105 @@ class Ledger:
             warnings=result.warnings,
             seen_until=result.seen_until,
         )
+        if result.shelves_model:
+            self._shelve(result.analysis, result.settings)
         if result.model is not None:
             self.store_model(result.analysis, row, result.model)
         if result.item_names is not None:
-            self.drop_model(ITEM_NAMES)
-            self._append_parts(ITEM_NAMES, archive.dump({"names": list(result.item_names.items())}))
+            self.drop_model(_names_of(result.analysis))
+            self._append_parts(_names_of(result.analysis), archive.dump({"names": list(result.item_names.items())}))
 
-    def item_names(self) -> dict[str, str]:
-        stored = self._stored_bytes(ITEM_NAMES)
+    def item_names(self, analysis: str) -> dict[str, str]:
+        stored = self._stored_bytes(_names_of(analysis))
         try:
             return dict(archive.load(stored)["names"])
         except Exception:  # Missing or damaged. Ids will do until the next run.
             return {}
 
-    def latest(self) -> dict[str, dict[str, Any]]:
-        """The last finished run of each analysis."""
+    def latest(self) -> dict[str, LastRun]:
+        """Of each analysis whose results stand."""
         if not self.exists():
             return {}
-        names = ["analysis", "finished_at", "as_of", "source", *JSON_COLUMNS]
         rows = self.db.execute(
-            f"select {', '.join(map(self.db.quote, names))} from {self.table} where id in "
-            f"(select max(id) from {self.table} where status = 'done' group by analysis) order by id"
+            "select analysis, id, started_at, finished_at, as_of, source, settings, summary, notes, warnings "
+            f"from {self.table} where status = 'done' and id in "
+            f"(select max(id) from {self.table} where status in ('done', 'emptied') group by analysis) order by id"
         )
         return {
-            analysis: {"finished_at": _moment(finished_at), "as_of": _moment(as_of), "source": source}
-            | dict(zip(JSON_COLUMNS, map(json.loads, documents), strict=True))
-            for analysis, finished_at, as_of, source, *documents in rows
+            name: LastRun(row, _time(started), _time(finished), _moment(as_of), source, *map(json.loads, documents))
+            for name, row, started, finished, as_of, source, *documents in rows
+            if name not in BOOKKEEPING
         }
+
+    def sources(self) -> set[str]:
+        """Every database that a result here has come from."""
+        listing = f"select distinct source from {self.table} where source is not null"
+        return {source for (source,) in self.db.execute(listing)} if self.exists() else set()
+
+    def withdraw(self, analysis: AnyAnalysis) -> None:
+        """Record that its rows were removed, and drop what else is kept for it."""
+        self._insert(analysis=analysis.name, status="emptied", finished_at=now(), tables={}, id_kinds={})
+        kept = [analysis.name, *(each.name for each in self.shelved_models(analysis.name))]
+        for name in [*kept, _names_of(analysis.name)]:
+            self.drop_model(name)
+
+    def baseline(self) -> dict[str, Any] | None:
+        if not self._keeps_baselines():
+            return None
+        rows = self.db.execute(f"select baseline from {self.table} where baseline is not null")
+        return next((json.loads(text) for (text,) in rows), None)
+
+    def set_baseline(self, row: int, baseline: Mapping[str, Any]) -> None:
+        self.drop_baseline()
+        self.update(row, baseline=json.dumps(baseline))
+
+    def drop_baseline(self) -> None:
+        if self._keeps_baselines():
+            self.db.execute(f"update {self.table} set baseline = null where baseline is not null")
+
+    def _keeps_baselines(self) -> bool:
+        return self.exists() and "baseline" in self.db.describe(f"select * from {self.table}")
 
     def summaries(self, analysis: str) -> list[tuple[int, dict[str, Any]]]:
         listing = f"select id, summary from {self.table} where analysis = ? and status = 'done'"
         return [(row, json.loads(summary)) for row, summary in self.db.execute(listing, [analysis])]
 
     def stored_model(self, analysis: str) -> StoredModel | None:
+        return next(iter(self._models("analysis = ? and status = 'done'", analysis)), None)
+
+    def shelved_models(self, analysis: str) -> list[StoredModel]:
+        """Those of settings that were used earlier, the latest first."""
+        return self._models("analysis like ? and settings is not null", f"{analysis} %")
+
+    def _models(self, where: str, name: str) -> list[StoredModel]:
         if not self.exists():
-            return None
-        rows = self.db.execute(
-            f"select id, settings, seen_until, coalesce(as_of, started_at) from {self.table} "
-            "where analysis = ? and status = 'done' and model is not null",
-            [analysis],
-        )
-        for row, given, seen_until, dated in rows:
-            return StoredModel(row, json.loads(given), _moment(seen_until), datetime.fromisoformat(str(dated)))
-        return None
+            return []
+        listing = f"select analysis, id, settings, seen_until, coalesce(as_of, started_at) from {self.table}"
+        return [
+            StoredModel(name, row, json.loads(settings), _moment(seen_until), _time(dated))
+            for name, row, settings, seen_until, dated in self.db.execute(
+                f"{listing} where {where} and model is not null order by id desc", [name]
+            )
+        ]
+
+    def _shelve(self, analysis: str, new_settings: Mapping[str, Any]) -> None:
+        for place, shelved in enumerate(self.shelved_models(analysis), 1):
+            if place >= MOST_SHELVED or same_settings(shelved.settings, new_settings):
+                self.drop_model(shelved.name)
+        if (old := self.stored_model(analysis)) and not same_settings(old.settings, new_settings):
+            name, stored = f"{analysis} {old.row}", self._stored_bytes(analysis)
+            about = {"settings": old.settings, "seen_until": old.seen_until, "as_of": old.dated}
+            self._store_bytes(name, self._insert(analysis=name, status="model", **about), stored)
 
     def _stored_bytes(self, name: str) -> bytes:
         listing = f"select model from {self.table} where analysis = ? and model is not null order by id"
         return b"".join(part for (part,) in self.db.execute(listing, [name]))
 
-    def load_model(self, analysis: Analysis[ItsSettings, ItsFigures]) -> Model[ItsSettings, ItsFigures]:
-        kind, stored = analysis.model(), self._stored_bytes(analysis.name)
+    def load_model(
+        self, analysis: Analysis[ItsSettings, ItsFigures], which: StoredModel | None = None
+    ) -> Model[ItsSettings, ItsFigures]:
+        """By default, the one in use."""
+        kind, stored = analysis.model(), self._stored_bytes(which.name if which else analysis.name)
         try:
             return archive.load_model(kind, stored)
         except Exception as error:  # Damaged bytes can fail in the zip, NumPy or JSON layer, in any of their ways.
@@ -170,19 +252,22 @@ class Ledger:
                 f"The stored {analysis.name} model is damaged. Fit a new one with: userlore {analysis.name} --refit"
             ) from error
 
-    def store_model(self, analysis: str, row: int, model: AnyModel) -> None:
-        """Only the newest model of an analysis is kept."""
-        self.drop_model(analysis)
-        stored = archive.dump_model(model)
+    def store_model(self, name: str, row: int, model: AnyModel) -> None:
+        """It takes the place of any other of this name."""
+        self._store_bytes(name, row, archive.dump_model(model))
+
+    def _store_bytes(self, name: str, row: int, stored: bytes) -> None:
+        self.drop_model(name, keep_row=row)
         self.update(row, model=stored[:MODEL_PART_BYTES])
-        self._append_parts(analysis, stored[MODEL_PART_BYTES:])
+        self._append_parts(name, stored[MODEL_PART_BYTES:])
 
     def _append_parts(self, analysis: str, stored: bytes) -> None:
         for start in range(0, len(stored), MODEL_PART_BYTES):
             self._insert(analysis=analysis, status="model", model=stored[start : start + MODEL_PART_BYTES])
 
-    def drop_model(self, analysis: str) -> None:
-        self.db.execute(f"delete from {self.table} where analysis = ? and status = 'model'", [analysis])
+    def drop_model(self, analysis: str, keep_row: int = 0) -> None:
+        parts = f"analysis = ? and status = 'model' and id <> {keep_row}"
+        self.db.execute(f"delete from {self.table} where {parts}", [analysis])
         self.db.execute(f"update {self.table} set model = null where analysis = ? and model is not null", [analysis])
 
     def next_row(self) -> int:

@@ -9,6 +9,7 @@ import polars as pl
 from analytics.analyses.model import AnyModel
 from analytics.dataset import Frames, now
 from analytics.errors import AnalyticsError
+from analytics.results.outline import Provenance
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class Result:
     item_names: dict[str, str] | None = None
     #: The SQL kind of user ids and of item ids.
     id_kinds: dict[str, str] = field(default_factory=dict)
-    #: How many users had been forgotten when the data was read.
-    forgotten: int = 0
-    users: pl.Series = field(default_factory=pl.Series)
+    #: Whether the model that this one replaces is put aside.
+    shelves_model: bool = False
+    provenance: Provenance | None = None
     staged: Staged = Staged()
 
     @property

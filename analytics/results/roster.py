@@ -12,22 +12,34 @@ from analytics.results.tables import USER_IDS
 
 @dataclass(frozen=True)
 class Turnover:
-    arrived: pl.Series
+    #: Rows for `user_ids`: of newcomers, and of those whose first order is another than it was.
+    arrived: pl.DataFrame
+    changed: pl.DataFrame
     gone: pl.Series
-    stayed: int
+    #: For those who stayed: their first order `then` and `now`, where that is known.
+    stayed: pl.DataFrame
 
     @classmethod
-    def of(cls, store: Store, ids: pl.Series) -> Self:
-        """`ids` are all of today's users."""
-        listed = store.published(USER_IDS.name, ["user_id"])
-        known = ids.clear() if listed is None or listed.is_empty() else listed["user_id"].sort()
-        arrived, gone = ids.filter(rows_of(ids, known).is_null()), known.filter(rows_of(known, ids).is_null())
-        return cls(arrived.alias("user_id"), gone.alias("user_id"), len(ids) - len(arrived))
+    def of(cls, store: Store, users: pl.DataFrame) -> Self:
+        """`users` are all of today's, as an `Outline` has them."""
+        listed = store.published(USER_IDS.name, users.columns)
+        listed = users.clear() if listed is None or listed.is_empty() else listed.sort("user_id")
+        if "first_order_at" not in users:
+            users, listed = (
+                each.with_columns(first_order_at=pl.lit(None, pl.Datetime("us"))) for each in (users, listed)
+            )
+        places = rows_of(users["user_id"], listed["user_id"])
+        staying, then = users.filter(places.is_not_null()), listed["first_order_at"].gather(places.drop_nulls())
+        ids = listed["user_id"]
+        return cls(
+            arrived=users.filter(places.is_null()),
+            changed=staying.filter(staying["first_order_at"].ne_missing(then)),
+            gone=ids.clear() if staying.height == len(ids) else ids.filter(rows_of(ids, users["user_id"]).is_null()),
+            stayed=staying.select(then=then, now="first_order_at"),
+        )
 
     def enrol(self, store: Store) -> None:
         """Call within a transaction."""
-        if len(self.arrived):
-            store.db.fill(
-                store.name(USER_IDS.name),
-                self.arrived.to_frame().with_columns(first_order_at=pl.lit(None, pl.Datetime)),
-            )
+        store.delete(USER_IDS.name, self.changed["user_id"])
+        if rows := [each for each in (self.arrived, self.changed) if each.height]:
+            store.db.fill(store.name(USER_IDS.name), pl.concat(rows))

@@ -12,9 +12,11 @@ from analytics.errors import AnalyticsError
 from analytics.ids import id_text, typed_ids
 from analytics.modelling.cores import blocks
 from analytics.results.ledger import Ledger, stranger
-from analytics.results.tables import IN_VIEW, TABLES, UNDER_VIEW, USER_TABLES, VIEW
+from analytics.results.tables import FORGOTTEN, IN_VIEW, TABLES, UNDER_VIEW, USER_TABLES, VIEW
 
 IDS_A_QUERY = 5000
+#: The second takes, as text, the ids that the first cannot hold since the application changed their type.
+FORGOTTEN_LISTS = (FORGOTTEN.name, f"text_{FORGOTTEN.name}")
 #: Then it is quicker to read all rows from the lowest id to the highest.
 IS_DENSE = pl.first().max() / 4 - pl.first().min() / 4 < pl.len()
 
@@ -64,12 +66,21 @@ class Store:
             raise stranger(self.prefix + taken[0])
 
     def forgotten(self) -> pl.Series:
-        """This table outlives the ledger, so its columns are what show it to be ours."""
-        if "forgotten" not in self.present():
-            return pl.Series("user_id", dtype=pl.Int64)
-        if not self._has_our_columns("forgotten"):
-            raise stranger(self.prefix + "forgotten")
-        return self.read("forgotten", ["user_id"])["user_id"]
+        """The ids on our lists, as text."""
+        present = self.present()
+        lists = [self.forgotten_in(table) for table in FORGOTTEN_LISTS if table in present]
+        return pl.concat([pl.Series(dtype=pl.String), *map(id_text, lists)]).unique(maintain_order=True)
+
+    def forgotten_in(self, table: str) -> pl.Series:
+        """A list outlives the ledger, so its columns are what show it to be ours."""
+        if not FORGOTTEN.fits(self.columns(table)):
+            raise stranger(self.prefix + table)
+        return values.ids(self.db.read(f"select user_id from {self.name(table)}").to_series(), "user_id")
+
+    def delete(self, table: str, ids: pl.Series) -> None:
+        """The rows of these users."""
+        for where in self.among("user_id", ids) if len(ids) else ():
+            self.db.execute(f"delete from {self.name(table)} where {where}")
 
     def read(self, table: str, columns: Iterable[str] | None = None, where: str | None = None) -> pl.DataFrame:
         kinds = {name: TABLES[table].columns[name] for name in columns or TABLES[table].columns}
@@ -105,8 +116,8 @@ class Store:
         """Distinct ids, from what someone typed."""
 
         def existing(ids: pl.Series) -> pl.Series:
-            known = [rows["user_id"] for rows in self.rows_of_users(ids).values()]
-            return pl.concat([id_text(some) for some in (self.forgotten(), *known)])
+            known = [id_text(rows["user_id"]) for rows in self.rows_of_users(ids).values()]
+            return pl.concat([pl.Series(dtype=pl.String), *known])
 
         given = list(given)
         ids = typed_ids(given, kind, existing)

@@ -14,11 +14,13 @@ from tests.discovery.test_money import BARE_LINES, BASE, ORDERS
 COLUMNS = {
     ("$12.50", "$20.00"): ["$1,234.50", "1234.5", "($4.50)", "$ (4.50)", " $ 7 ", "-$3", "1,234", ".5", "n/a", ""],
     ("1.234,50 €", "−4,50 €"): ["12,5", "1.200", "1.234.567,89 €", "(4,50 €)", "−3", "0,125", "NULL"],
-    ("2", "3"): ["12.50", "+7", "-3", "(3)", "1 000", "1.200", "5.", "-"],
+    ("2", "3"): ["12.50", "+7", "-3", "(3)", "1.200", "5.", "-"],
     ("1'234.50 CHF", "5\u00a0CHF", "\t"): ["CHF 9'000", "7", "1\u00a0000.25", "\t"],
+    ("40 €", "800 €"): ["1250 €", "1.25 €"],
     ("1e3", "2.5"): ["2.5E-2", "(1e2)", "1,000.5"],
 }
 ODD = [
+    *("12€50", "12 50", "1 2345", "12  5 €", "12$50", "12 CHF 50", "1'23", "1.250 €", "1 000"),
     *("€3", "$3", "3 USD", "3CHF", "CHF3", "12,50", "1,23.4", "0,125", "1,2345", "12,34,567", "1.2.3", "1.2,3"),
     *("1,234.5,6", "1.234,5.6", "1,234e2", "1,234.5e2", ",5", "5,", ",", ".", "$", "(5", "5)", "(1)2)", "(-5)", "()"),
     *("--5", "5-", "1-2", "+", "1e", "e5", "0x10", "12abc", "call us", "it's", "5%", "1/2", "inf", "nat", "１２"),
@@ -51,6 +53,12 @@ def test_sql_agrees_with_the_reader_or_refuses(database, earlier):
                 assert f"t.price holds {text!r}" in str(error)
             else:
                 assert number == pytest.approx(values.numbers(pl.Series([*earlier, text]), "t.price")[-1]), text
+
+
+def test_an_exponent_is_refused_in_a_column_that_had_none(database):
+    build(database, BASE + DATED + "total\n 1, 1, 2020-01-01, $2.50")
+    with pytest.raises(AnalyticsError, match="holds '1e3'"):
+        revenue_with(database, proposed(database).queries, "orders.total", "1e3")
 
 
 def test_a_thousands_mark_after_init(database, userlore):

@@ -72,7 +72,7 @@ NEXT_ORDER = Analysis(
     settings=NextOrder,
     figures=NextOrderFigures,
     model=_model,
-    reads=Reads(events=True),
+    reads=Reads(events=True, needs=(("events.item_id", "items.category"),)),
     tables=(NEXT_ORDERS,),
     storage=Storage(lifetime=30),
     predicts=True,

@@ -63,7 +63,10 @@ GENDER = Analysis(
     settings=Gender,
     figures=GenderFigures,
     model=_model,
-    reads=Reads(profile=("first_name", "full_name", "gender", "country")),
+    reads=Reads(
+        profile=("first_name", "full_name", "gender", "country"),
+        needs=(("users.first_name",), ("users.full_name",), ("users.gender",)),
+    ),
     builds_on={"locations": ("user_id", "country_code")},
     tables=(GENDERS,),
     describe=_describe,

@@ -95,7 +95,7 @@ LOCATE = Analysis(
     settings=Locate,
     figures=LocateFigures,
     model=_model,
-    reads=Reads(profile=("ip",)),
+    reads=Reads(profile=("ip",), needs=(("users.ip",),)),
     tables=(LOCATIONS,),
     describe=_describe,
     show=Show("location", LOCATIONS, _show),

@@ -29,15 +29,12 @@ class LocateModel(ScoringModel[Locate, LocateFigures]):
     def check(cls, data: Dataset, settings: Locate) -> None:
         if "ip" not in data.users:
             raise NotPossible("The users have no IP addresses. Select one `as ip` in the [users] query.")
-        if not (settings.download or settings.geoip):
-            geo_file.find()
+        if not settings.download:
+            geo_file.identify(_local_file(settings))
 
     @classmethod
     def fit(cls, data: Dataset, settings: Locate) -> Self:
-        if settings.download:
-            path = geo_file.download(data.started_at.date())
-        else:
-            path = Path(settings.geoip).expanduser() if settings.geoip else geo_file.find()
+        path = geo_file.download(data.started_at.date()) if settings.download else _local_file(settings)
         return cls(path.resolve(), geo_file.identify(path))
 
     def score(self, data: Dataset) -> Scored:
@@ -98,3 +95,7 @@ class LocateModel(ScoringModel[Locate, LocateFigures]):
                 "load balancer, whose place is not theirs. Have the application store the client's address."
             )
         return summary
+
+
+def _local_file(settings: Locate) -> Path:
+    return Path(settings.geoip).expanduser() if settings.geoip else geo_file.find()

@@ -11,6 +11,7 @@ from analytics.analyses.overview import Concentration, Overview, OverviewFigures
 from analytics.dataset import Dataset, Frames
 from analytics.modelling import features
 from analytics.modelling.countries import country_codes
+from analytics.modelling.outliers import usual_days
 
 #: The first of these that cuts the history into few enough periods, with its length in days.
 PERIODS = {"day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.25}
@@ -34,13 +35,14 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
         moments = (data.events["occurred_at"] if data.dated else signups).drop_nulls()
         period = None
         if len(moments):
-            span = float(np.ptp(moments.dt.epoch("d").to_numpy()))
-            period = next((name for name, length in PERIODS.items() if span / length < MOST_PERIODS), "year")
+            days, counts = moments.dt.epoch("d").value_counts().sort(pl.first()).to_numpy().astype(int).T
+            first, last = (days[0], days[-1]) if data.dated else usual_days(days, counts)
+            period = next((name for name, length in PERIODS.items() if (last - first) / length < MOST_PERIODS), "year")
         return cls(data.order_noun, "amount" in data.events, data.dated, period)
 
     def score(self, data: Dataset) -> Scored:
-        orders = features.activity(data, "frequency")
-        spend = features.activity(data, "spend") if self.money else np.zeros(len(orders))
+        orders = features.activity(data.facts, "frequency")
+        spend = features.activity(data.facts, "spend") if self.money else np.zeros(len(orders))
         buyers = {"buyers": int((orders > 0).sum()), "repeat_buyers": int((orders > 1).sum())}
         # Without money, it is activity that a few users account for.
         weight = pl.DataFrame({"amount": spend if self.money else orders.astype(float)}).filter(orders > 0)
@@ -48,7 +50,7 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
         tallies = {
             "totals": pl.DataFrame(data.totals._asdict() | buyers),
             "bands": weight.group_by(band).agg(pl.col("amount").sum(), users=pl.len()),
-            "sold": _sold(data, self.money),
+            "sold": _sold(data.facts, self.money),
         }
         if "country" in data.users:
             tallies["countries"] = country_codes(data.users["country"]).drop_nulls().value_counts(name="users")
@@ -58,7 +60,9 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
         if not self.dated:
             joined = data.users.select(period=pl.col("signed_up_at").dt.date().dt.truncate(interval)).drop_nulls()
             return {"growth": joined.group_by("period").agg(new=pl.len())}
-        events = data.events.with_columns(period=pl.col("occurred_at").dt.date().dt.truncate(interval))
+        # Amounts count in full here, but a stray date has no place on a chart.
+        events = data.facts.events.join(data.events, on="occurred_at", how="semi") if data.recorded else data.events
+        events = events.with_columns(period=pl.col("occurred_at").dt.date().dt.truncate(interval))
         active = events.filter("purchase").select("user", "period").unique()
         active = active.with_columns(cohort=pl.col("period").min().over("user"))
         return {

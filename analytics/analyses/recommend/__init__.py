@@ -97,7 +97,7 @@ RECOMMEND = Analysis(
     settings=Recommend,
     figures=RecommendFigures,
     model=_model,
-    reads=Reads(events=True),
+    reads=Reads(events=True, needs=(("events.item_id",),)),
     tables=(RECOMMENDATIONS, SIMILAR_ITEMS),
     rows_a_user=lambda settings: settings.count,
     storage=Storage(lifetime=30, scoring_settings=("count",)),

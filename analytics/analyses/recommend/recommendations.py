@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from analytics.analyses.model import Model, Scored, Scorer, Summary, Survey
+from analytics.analyses.model import Context, Model, Scored, Scorer, Summary
 from analytics.analyses.recommend import Pair, Recommend, RecommendFigures
 from analytics.analyses.recommend.item2vec import Training
 from analytics.analyses.recommend.learning import learn, task_name
@@ -119,7 +119,7 @@ class RecommendModel(Model[Recommend, RecommendFigures]):
         )
         return self.tuned.vectors(log, (inputs, outputs))
 
-    def scorer(self, data: Dataset, settings: Recommend, everyone: Survey) -> "RecommendScorer":
+    def scorer(self, data: Dataset, settings: Recommend, context: Context) -> "RecommendScorer":
         log, shop = log_of(data), _shop(data, self.repeats, settings.count, today=True)
         _require_offers(data)
         vectors = self.vectors(data, log)

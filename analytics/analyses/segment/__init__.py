@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from analytics.analyses.declaration import Analysis, Fact, Grid, Lookup, Published, Reads, Row, Show, Storage, Table
+from analytics.analyses.declaration import (
+    NUMBERS,
+    Analysis,
+    Fact,
+    Grid,
+    Lookup,
+    Published,
+    Reads,
+    Row,
+    Show,
+    Storage,
+    Table,
+)
 from analytics.config.settings import Names, Settings
 from analytics.wording import number, percent
 
@@ -125,10 +137,10 @@ SEGMENT = Analysis(
     settings=Segment,
     figures=SegmentFigures,
     model=_model,
-    reads=Reads(numbers=True, events=True),
+    reads=Reads(numbers=True, events=True, needs=(("events.user_id",), (NUMBERS,))),
     builds_on={USER_SEGMENTS.name: tuple(USER_SEGMENTS.columns)},
     tables=(SEGMENTS, USER_SEGMENTS),
-    storage=Storage(keeps_individuals=True),
+    storage=Storage(keeps_individuals=True, outlasts_trials=True),
     fits_with="sklearn.cluster",
     describe=_describe,
     show=Show("segment", USER_SEGMENTS, _show, _with_names),

@@ -17,6 +17,15 @@ NOTABLE_RANK, NOTABLE_RATIO = 0.17, 1.15
 #: A category stands out at this multiple of everyone's share, and this much above it.
 NOTABLE_LIFT, NOTABLE_EXCESS = 1.4, 0.05
 MOSTLY = 0.7
+#: What the words of a habit's name say: that a feature is above the middle, or below.
+HABIT_CLAIMS = {
+    "big|higher": ("spend", 1),
+    "light": ("spend", -1),
+    "regulars": ("frequency", 1),
+    "occasional": ("frequency", -1),
+    "lapsed|quieter": ("recency", 1),
+    "recent|active": ("recency", -1),
+}
 
 
 @dataclass(frozen=True)
@@ -42,29 +51,48 @@ class Trait:
 
 @dataclass(frozen=True)
 class Portrait:
+    size: int
     #: The share of the segment that never ordered.
     idle: float
     activity: dict[str, Trait]
     own: list[Trait]
     favourites: list[Trait]
+    #: The categories that it buys less of than everyone does.
+    shunned: list[str]
 
     @property
     def inactive(self) -> bool:
         return self.idle > 0.5
 
 
-def describe(features: Features, data: Dataset, values: Array, labels: Array, count: int) -> list[Description]:
-    """One for each label."""
-    portraits = _portraits(features, data, values, labels, count)
-    names = _distinct([_names(portrait, data.order_noun) for portrait in portraits])
+def describe(segments: list[Portrait], noun: str) -> list[Description]:
+    names = _distinct([_names(portrait, noun) for portrait in segments])
     return [
-        {
-            "name": name,
-            "description": _description(portrait, data.order_noun),
-            "traits": _traits(portrait, data.order_noun),
-        }
-        for name, portrait in zip(names, portraits, strict=True)
+        {"name": name, "description": _description(portrait, noun), "traits": _traits(portrait, noun)}
+        for name, portrait in zip(names, segments, strict=True)
     ]
+
+
+def is_false(name: str, now: Portrait) -> bool:
+    """Whether a segment is no longer what its name says. Being less so than when it was named is not enough."""
+    if not now.size:
+        return False
+    habit = re.split("[:,]", name.lower())[0]
+    if re.fullmatch(r"no \w+ yet|few or no \w+", habit):
+        return now.idle < (0.9 if habit.endswith("yet") else 0.3)
+    if re.search(r"(buyers|users|spenders|regulars)$", habit) and not habit.startswith(("high ", "low ", "fans ")):
+        claims = [claim for words, claim in HABIT_CLAIMS.items() if re.search(rf"\b({words})\b", habit)]
+        standings = [now.activity[feature].standing * side for feature, side in claims if feature in now.activity]
+        repeats = "one-time" in habit and "frequency" in now.activity and now.activity["frequency"].typical > 1
+        if now.idle > MOSTLY or repeats or any(standing < 0 for standing in standings):
+            return True
+    parts = name.lower().split(", ")
+    if any(f"{'low' if trait.standing > 0 else 'high'} {trait.label}" in parts for trait in now.own if trait.standing):
+        return True
+    liked = re.split(r": |^fans of ", name, maxsplit=1, flags=re.IGNORECASE)[1:]
+    return any(
+        re.search(rf"(^| and ){re.escape(each)}($| and |, | \()", text) for each in now.shunned for text in liked
+    )
 
 
 def _trait(feature: str, column: Array, members: Array) -> Trait | None:
@@ -77,7 +105,7 @@ def _trait(feature: str, column: Array, members: Array) -> Trait | None:
     return Trait(feature, typical, overall, float(rank) - 0.5, float((column[present & members] == typical).mean()))
 
 
-def _portraits(features: Features, data: Dataset, values: Array, labels: Array, count: int) -> list[Portrait]:
+def portraits(features: Features, data: Dataset, values: Array, labels: Array, count: int) -> list[Portrait]:
     columns = dict(zip([*features.activity, *features.own], values.T, strict=False))
     uses_events = features.activity or features.mix
     active = activity(data, "frequency") > 0 if uses_events else np.ones(len(labels), bool)
@@ -85,7 +113,7 @@ def _portraits(features: Features, data: Dataset, values: Array, labels: Array, 
     bought = category_counts(data, categories) if categories else np.zeros((len(labels), 1))
     overall = bought.sum(0) / max(bought.sum(), 1)
 
-    portraits = []
+    found = []
     for label in range(count):
         members = labels == label
         # Buyers are compared with buyers: beside those who never ordered, anyone would be a regular.
@@ -97,8 +125,9 @@ def _portraits(features: Features, data: Dataset, values: Array, labels: Array, 
             for category, share, usual in zip(categories, shares, overall, strict=False)
             if share >= max(usual * NOTABLE_LIFT, usual + NOTABLE_EXCESS)
         ]
-        portraits.append(
+        found.append(
             Portrait(
+                int(members.sum()),
                 float(1 - active[members].mean()) if members.any() else 0.0,
                 {trait.feature: trait for trait in habits if trait},
                 sorted(
@@ -109,9 +138,10 @@ def _portraits(features: Features, data: Dataset, values: Array, labels: Array, 
                     ),
                 ),
                 sorted(favourites, key=lambda trait: -trait.standing),
+                [name for name, share, usual in zip(categories, shares, overall, strict=False) if share < usual],
             )
         )
-    return portraits
+    return found
 
 
 def _habit(activity: dict[str, Trait], noun: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from analytics.analyses.model import Erasure, Model, Scored, Scorer, Summary, Survey
+from analytics.analyses.model import Context, Erasure, Model, Scored, Scorer, Summary
 from analytics.analyses.segment import (
     Description,
     OneSegment,
@@ -36,6 +36,7 @@ EMPTY = Description(name="Empty", description="No users now.", traits=[])
 class Inspection:
     """The segments as a sample of today's users shows them."""
 
+    portraits: list[naming.Portrait]
     descriptions: list[Description]
     spread: float
     map: list[list[int]]
@@ -82,8 +83,8 @@ class SegmentModel(Model[Segment, SegmentFigures]):
         now = unnamed.inspect(data)
         return replace(unnamed, names=[each["name"] for each in now.descriptions], spread=now.spread)
 
-    def scorer(self, data: Dataset, settings: Segment, everyone: Survey) -> "SegmentScorer":
-        return SegmentScorer(self, self.inspect(data))
+    def scorer(self, data: Dataset, settings: Segment, context: Context) -> "SegmentScorer":
+        return SegmentScorer(self, self.inspect(data), context.settings_changed)
 
     def is_compatible(self, data: Dataset, settings: Segment) -> bool:
         same_features = set(self.features.names) == set(Features.choose(data, settings.features).names)
@@ -95,7 +96,29 @@ class SegmentModel(Model[Segment, SegmentFigures]):
     def has_drifted(self, now: Inspection) -> bool:
         return now.spread > DRIFTED * self.spread + 1e-9
 
+    def outdated(self, data: Dataset) -> str | None:
+        named = zip(self.names, self.inspect(data).portraits, strict=True)
+        return next((f"the name “{name}” no longer fits" for name, now in named if naming.is_false(name, now)), None)
+
+    def refitted(self, data: Dataset, settings: Segment) -> Self:
+        """As many segments as before if the users allow, each with the id of the one that it is most like."""
+        as_many = settings.updated({"count": self.grouping.count})
+        try:
+            self.check(data, as_many)
+        except NotPossible:
+            as_many = settings
+        model = self.fit(data, as_many)
+        labels = model.labels(data)
+        ids = identity.matched_ids(labels, model.grouping.count, self.ids[self.labels(data)], at_least=0)
+        return replace(model, ids=identity.with_new_ids(ids, labels, int(self.ids.max())))
+
+    def labels(self, data: Dataset) -> Array:
+        return self.grouping.labels(scaled(self.features.measure(data), self.scale), data.jobs)
+
     def inspect(self, data: Dataset) -> Inspection:
+        return data.once(self, lambda: self._inspected(data))
+
+    def _inspected(self, data: Dataset) -> Inspection:
         data = data.share(DESCRIBED_USERS / data.users.height)
         values = self.features.measure(data)
         points = scaled(values, self.scale)
@@ -105,8 +128,10 @@ class SegmentModel(Model[Segment, SegmentFigures]):
         if "recency" in self.features.activity and len(buyers := mapped[np.isin(mapped, data.orders["user"])]):
             mapped = buyers
         mapped = mapped[:MAPPED_USERS]
+        portraits = naming.portraits(self.features, data, values, labels, self.grouping.count)
         return Inspection(
-            naming.describe(self.features, data, values, labels, self.grouping.count),
+            portraits,
+            naming.describe(portraits, data.order_noun),
             float(((points - self.means[labels]) ** 2).sum(axis=1).mean()),
             _flattened(points[mapped], self.ids[labels[mapped]]),
         )
@@ -145,12 +170,14 @@ class SegmentModel(Model[Segment, SegmentFigures]):
 class SegmentScorer(Scorer[SegmentFigures]):
     model: SegmentModel
     now: Inspection
+    #: Segments of other settings are other segments, so nobody has moved between them.
+    settings_changed: bool
 
     def score(self, data: Dataset) -> Scored:
-        model = self.model
-        labels = model.grouping.labels(scaled(model.features.measure(data), model.scale), data.jobs)
-        rows = identity.with_history(data, model.ids[labels], data.started_at)
-        spend = activity(data, "spend") if "amount" in data.events else 0.0
+        rows = identity.with_history(
+            data, self.model.ids[self.model.labels(data)], data.started_at, moves=not self.settings_changed
+        )
+        spend = activity(data.facts, "spend") if "amount" in data.events else 0.0
         tally = rows.with_columns(spend=spend).group_by("segment_id", "was").agg(pl.len(), pl.col("spend").sum())
         return Scored({"user_segments": rows.drop("was")}, {"members": tally})
 
@@ -173,7 +200,9 @@ class SegmentScorer(Scorer[SegmentFigures]):
         summary = Summary(
             figures, tables={"segments": pl.DataFrame(segments).select("id", "name", "description", "size")}
         )
-        if figures["moved"] is not None:
+        if self.settings_changed:
+            summary.notes.append("The settings differ from the last run's, so no moves are recorded.")
+        elif figures["moved"] is not None:
             summary.notes.append(f"{counted(moved, 'user')} ({percent(moved / users)}) moved since the last run.")
         if isinstance(tree := model.grouping, Leaves):
             figures["built_on"], figures["heights"] = tree.built_on, tree.heights.tolist()

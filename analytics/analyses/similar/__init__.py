@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from analytics.analyses.declaration import Analysis, Grid, Reads, Row, Show, Table
+from analytics.analyses.declaration import NUMBERS, Analysis, Grid, Reads, Row, Show, Table
 from analytics.config.settings import Names, Settings
 from analytics.wording import counted
 
@@ -70,7 +70,7 @@ SIMILAR = Analysis(
     settings=Similar,
     figures=SimilarFigures,
     model=_model,
-    reads=Reads(numbers=True, events=True),
+    reads=Reads(numbers=True, events=True, needs=(("events.user_id",), (NUMBERS,))),
     tables=(SIMILAR_USERS,),
     rows_a_user=lambda settings: settings.count,
     predicts=True,

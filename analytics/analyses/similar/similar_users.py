@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from analytics.analyses.model import Model, Scored, Scorer, Summary, Survey
+from analytics.analyses.model import Context, Model, Scored, Scorer, Summary
 from analytics.analyses.similar import Similar, SimilarFigures, svd
 from analytics.analyses.similar.basis import Basis, Matrix, choose_basis, has_activity, lengths
 from analytics.dataset import Array, Dataset, Frames
@@ -28,17 +28,16 @@ class SimilarModel(Model[Similar, SimilarFigures]):
 
     @classmethod
     def check(cls, data: Dataset, settings: Similar) -> None:
-        choose_basis(data, settings)
-
-    @classmethod
-    def fit(cls, data: Dataset, settings: Similar) -> Self:
-        basis = choose_basis(data, settings)
-        rows = basis.rows(data)
+        rows = choose_basis(data, settings).rows(data)
         if settings.rank and settings.rank > min(rows.shape):
             raise AnalyticsError(
                 f"--rank {settings.rank} is more than this data has. Its full rank is {min(rows.shape)}."
             )
-        _, matrix = _active(basis, rows)
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Similar) -> Self:
+        basis = choose_basis(data, settings)
+        _, matrix = _active(basis, basis.rows(data))
         rank = min(settings.rank or DEFAULT_RANK, *matrix.shape)
         values, directions = svd.truncated_svd(matrix, rank, data.seed, data.jobs)
         return cls(basis, directions / values if settings.weighting == "none" else directions)
@@ -62,9 +61,9 @@ class SimilarModel(Model[Similar, SimilarFigures]):
         placed, vectors = self.place_users(data)
         return pl.DataFrame([data.users["id"].gather(placed), pl.Series("vector", vectors)])
 
-    def scorer(self, data: Dataset, settings: Similar, everyone: Survey) -> "NeighbourScorer":
+    def scorer(self, data: Dataset, settings: Similar, context: Context) -> "NeighbourScorer":
         """Anyone can be anyone's neighbour, so everyone is placed before anyone is scored."""
-        placed = everyone(self._vectors)
+        placed = context.survey(self._vectors)
         if placed.height < 2:
             raise NotPossible("Too little data: fewer than two users have a place at this rank. Raise --rank.")
         placed = placed if placed["id"].is_sorted() else placed.sort("id")
@@ -76,7 +75,7 @@ class SimilarModel(Model[Similar, SimilarFigures]):
         from analytics.analyses.similar.by_neighbours import backtest_neighbours
 
         def neighbour_rows(past: Dataset) -> pl.DataFrame:
-            scorer = cls.fit(past, settings).scorer(past, settings, lambda survey: survey(past))
+            scorer = cls.fit(past, settings).scorer(past, settings, Context.of(past))
             return scorer.score(past).tables["similar_users"]
 
         return [backtest_neighbours(data, neighbour_rows)]

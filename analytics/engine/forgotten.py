@@ -1,0 +1,51 @@
+"""Everyone who must be left out: on our own list, or on one that was kept where the results used to go."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from analytics.db import urls
+from analytics.db.database import Database
+from analytics.engine.databases import Databases
+from analytics.ids import id_text
+from analytics.results.store import FORGOTTEN_LISTS, Store
+from analytics.results.tables import FORGOTTEN
+
+
+def forgotten_ids(databases: Databases, store: Store | None) -> pl.Series:
+    """As text."""
+    source, shared = urls.public(databases.source_url), databases.output_url != databases.source_url
+    lists = [store.forgotten(), *_lists(store.db, source, is_source=not shared)] if store else []
+    if shared:
+        with databases.source() as db:
+            lists += _lists(db, source, is_source=True)
+    return pl.concat([pl.Series(dtype=pl.String), *lists]).unique(maintain_order=True)
+
+
+def _lists(db: Database, source: str, *, is_source: bool) -> Iterator[pl.Series]:
+    """A list in the application's own schema is its own. Elsewhere, the ledger beside a list says whose it is."""
+    with db.explained(f"Cannot look for forgotten users in {db.label}"):
+        tables = db.tables_ending(FORGOTTEN.name)
+    for schema, table in tables:
+        ending = max((name for name in FORGOTTEN_LISTS if table.endswith(name)), key=len, default="")
+        there, nearby = Store(db.in_schema(schema), table.removesuffix(ending)), schema in (None, db.schema)
+        if not ending or not re.fullmatch(r"[a-z0-9_]+", there.prefix):
+            continue
+        advice = "Let this user read it, so that nobody on it comes back."
+        with db.explained(f"Cannot read {table}, which may list forgotten users", advice):
+            try:
+                if not FORGOTTEN.fits(there.columns(ending)):
+                    continue
+                if not (is_source and nearby):
+                    sources = {_without_user(each) for each in there.ledger.sources()}
+                    if _without_user(source) not in sources and (sources or not nearby):
+                        continue
+                yield id_text(there.forgotten_in(ending))
+            except db.driver_error:
+                if nearby:
+                    raise
+
+
+def _without_user(url: str) -> str:
+    return re.sub(r"//[^/@]*@", "//", url)

@@ -1,0 +1,160 @@
+"""What keeps good results from being replaced by those of a bad night. Each guard says what it saw, or None."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import date, datetime, timedelta
+from typing import Any, Self
+
+import polars as pl
+
+from analytics.dataset import now
+from analytics.engine.reading import UNKNOWN_USERS, Reading
+from analytics.results.ledger import LastRun
+from analytics.results.outline import NO_DAY, Outline, Provenance
+from analytics.results.roster import Turnover
+from analytics.wording import counted, percent
+
+#: Payments settle and orders are cancelled within so many days.
+SETTLING_DAYS = 14
+#: History has changed past this share, if that is also more than so many orders or users.
+CHANGED_SHARE, CHANGED_COUNT = 0.25, 50
+#: A window that rolls forward does not lose this share of its orders at once.
+LOST_BEGINNING = 0.75
+#: Past this share of the users forgotten, the history before and after cannot be compared.
+FORGOTTEN_SHARE = 0.1
+FEWEST_COMPARED = 5
+#: First orders agree if they do so this much more often than those of neighbouring ids.
+BEYOND_CHANCE = 0.15
+REPEATED_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What the last run that published knew of the history."""
+
+    queries: str
+    users: int
+    forgotten: int
+    #: Each day with its orders and its money.
+    days: list[tuple[str, int, float]]
+
+    @classmethod
+    def of(cls, provenance: Provenance, days: pl.DataFrame) -> Self:
+        past = days.filter(pl.col("day") <= provenance.read_at.date()).sort("day")
+        rows = [(str(day), orders, round(money, 2)) for day, orders, money in past["day", "orders", "money"].rows()]
+        return cls(provenance.queries, provenance.outline.users.height, len(provenance.forgotten), rows)
+
+    @classmethod
+    def stored(cls, document: dict[str, Any] | None, provenance: Provenance) -> Self | None:
+        """None unless this run can be held to it."""
+        baseline = document and cls(**document)
+        if not baseline or baseline.queries != provenance.queries:
+            return None
+        return baseline if len(provenance.forgotten) - baseline.forgotten <= FORGOTTEN_SHARE * baseline.users else None
+
+    def document(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def frame(self) -> pl.DataFrame:
+        rows = [(date.fromisoformat(day), orders, money) for day, orders, money in self.days]
+        return pl.DataFrame(rows, {"day": pl.Date, "orders": pl.Int64, "money": pl.Float64}, orient="row")
+
+
+def look_back(as_of: datetime | None, runs: Mapping[str, LastRun]) -> str | None:
+    """`as_of` is one that the user gave. A published date in the future was a mistake, and blocks nothing."""
+    published = max((run.as_of for run in runs.values() if run.as_of and run.as_of <= now()), default=None)
+    if as_of and published and as_of.replace(microsecond=0) < published:
+        return (
+            f"Nothing is published: the results that stand are as of {published}, and this is a look back at {as_of}. "
+            "To publish it all the same, add --force."
+        )
+    return None
+
+
+def changed_history(baseline: Baseline, days: pl.DataFrame, as_of: datetime | None) -> str | None:
+    before = baseline.frame()
+    if before.is_empty():
+        return None
+    if before["day"][0] == NO_DAY:  # Without dates nothing tells new orders from old ones, so only a loss shows.
+        was, are = int(before["orders"].sum()), int(days["orders"].sum())
+        return f"there were {was:,} orders, and now there are {are:,}" if are < was and _differs(was, are) else None
+
+    first, last = before["day"][0], before["day"][-1]
+    # A run without --as-of covers the present, so orders that are missing at the end count as missing.
+    end = min(last, as_of.date() if as_of else last) - timedelta(days=SETTLING_DAYS)
+    start = first
+    if days.height:
+        first_now, last_now = days["day"].sort()[0], days["day"].sort()[-1]
+        lost = int(before.filter(pl.col("day") < first_now)["orders"].sum())
+        rolled = 2 * (last_now - last) >= first_now - first
+        if first_now > first and (rolled or lost <= LOST_BEGINNING * int(before["orders"].sum())):
+            start = first_now + timedelta(days=1)  # A window's first day may be only partly in it.
+    (was, spent), (are, spend) = (
+        each.filter(pl.col("day").is_between(start, end)).select(pl.sum("orders", "money")).row(0)
+        for each in (before, days)
+    )
+    if _differs(was, are):
+        return f"from {start} to {end} there were {was:,} orders, and now there are {are:,}"
+    if spent and _differs(was, was * spend / spent):
+        return f"from {start} to {end} the orders came to {spent:,.2f}, and now they come to {spend:,.2f}"
+    return None
+
+
+def _differs(was: float, are: float) -> bool:
+    return abs(are - was) > max(CHANGED_SHARE * was, CHANGED_COUNT)
+
+
+def many_gone(turnover: Turnover, share: float = CHANGED_SHARE) -> str | None:
+    gone, listed = len(turnover.gone), len(turnover.gone) + turnover.stayed.height
+    return f"{gone:,} of the {listed:,} users are gone" if gone > max(share * listed, CHANGED_COUNT) else None
+
+
+def other_ids(turnover: Turnover) -> str | None:
+    stayed = turnover.stayed.height
+    fewer = stayed + min(len(turnover.gone), turnover.arrived.height)
+    return (
+        f"only {stayed:,} of their user ids are the same" if fewer >= FEWEST_COMPARED and 2 * stayed < fewer else None
+    )
+
+
+def other_first_orders(turnover: Turnover) -> str | None:
+    """Two applications may well both count their users from 1, but those users did not first order at one time."""
+    # A rolling window has lost the first orders from before its beginning.
+    both = turnover.stayed.drop_nulls()
+    within = both.filter(pl.col("then") >= pl.col("now").min())
+    if within.height < FEWEST_COMPARED:
+        # Neither can a window roll past all of them overnight.
+        within = both
+    if within.height < FEWEST_COMPARED:
+        return None
+    for leeway in (timedelta(0), timedelta(days=1)):  # An edited query may take its time from another column.
+        agree, by_chance = within.select(
+            ((pl.col("then") - pl.col("now").shift(step)).abs() <= leeway).mean().alias(str(step)) for step in (0, 1)
+        ).row(0)
+        if agree > by_chance + BEYOND_CHANCE or (agree >= 0.5 and not leeway):
+            return None
+    return f"of {counted(within.height, 'user')} with the same id, most have another date for their first order"
+
+
+def first_run_warnings(outline: Outline, reading: Reading) -> list[str]:
+    """With no earlier run to compare with, these are the signs of a wrong join."""
+    if outline.days is None:
+        return []
+    events, repeated = (int(outline.days[name].sum()) for name in ("events", "repeat"))
+    strangers, warnings = reading.left_out["event", UNKNOWN_USERS], []
+    if repeated > REPEATED_SHARE * events:
+        warnings.append(
+            f"{percent(repeated / events).capitalize()} of the events repeat another exactly. If a join in the "
+            "[events] query repeats rows, revenue is too high."
+        )
+    if strangers > events:
+        warnings.append(
+            f"Most events ({percent(strangers / (strangers + events))}) match no user. Check that events.user_id and "
+            "users.id are the same ids."
+        )
+    if events and 2 * reading.unlisted > events:
+        warnings.append(
+            f"Most events ({percent(min(reading.unlisted / events, 1))}) match no item. Check that events.item_id and "
+            "items.id are the same ids."
+        )
+    return warnings
