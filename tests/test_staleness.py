@@ -81,7 +81,7 @@ def test_segments_whose_names_have_become_false_are_refitted_under_their_ids(sql
     rows = [(n, moment(7 * week + n % 7), 10.0 + n % 3) for n in range(100) for week in weeks["small"]]
     rows += [(n, moment(7 * week + n % 7), 90.0 + n % 3) for n in range(100, 160) for week in weeks["large"]]
     shop = Shop(sqlite, orders=purchases(rows), arrived=before("2024-03-01"))
-    shop.configure(segment={"count": 2, "features": ["orders", "spend"]})
+    shop.configure(segment={"count": 2, "features": ["frequency", "spend"]})
     theirs = "select id, name from analytics_segments join analytics_user_segments on segment_id = id where user_id = 1"
     userlore("segment")
     [(first_id, name)] = shop.execute(theirs)

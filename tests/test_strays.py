@@ -8,7 +8,7 @@ from tests.nightly import Shop
 
 STRAYS = {
     "today": (f"{now():%Y-%m-%d} 00:00:00", 20, "dated far"),
-    "1970": ("1970-01-01 00:00:00", 20, "dated far"),
+    "1970": ("1970-01-21 02:00:00", 20, "dated far"),
     "barcode": ("2024-11-01 10:00:00", 4006381333931, "far larger"),
 }
 
