@@ -57,11 +57,16 @@ def servers():
 
 @dataclass
 class TestDatabase:
-    """An empty database of one of the three kinds."""
+    """An empty database of one of the four kinds."""
 
     __test__ = False
     kind: str
     url: str
+
+    @property
+    def dialect(self):
+        """The kind, except that MariaDB speaks mysql."""
+        return urls.parse(self.url).get_backend_name()
 
     def open(self):
         return open_database(urls.parse(self.url), writable=True, create=True)
@@ -95,7 +100,12 @@ def sqlite(tmp_path):
     return TestDatabase("sqlite", str(tmp_path / "app.sqlite3"))
 
 
-@pytest.fixture(params=["sqlite", *SERVERS])
+#: The kinds of server, as test parameters.
+MYSQL = pytest.param("mysql", marks=pytest.mark.slow)
+SERVER_KINDS = ["postgresql", "mariadb", MYSQL]
+
+
+@pytest.fixture(params=["sqlite", *SERVER_KINDS])
 def database(request, servers, sqlite):
     return sqlite if request.param == "sqlite" else TestDatabase(request.param, servers(request.param).new_database())
 

@@ -88,7 +88,7 @@ class Trial:
         if server:
             name = self.account = f"nightly_{database.url.rpartition('/')[2]}"
             self.url = database.url.replace("//postgres@", f"//{name}@").replace("//root@", f"//{name}@")
-            self.account += "@'127.0.0.1'" * (database.kind == "mariadb")
+            self.account += "@'127.0.0.1'" * (database.dialect == "mysql")
             database.execute(f"create user {self.account}")
             self.privileges("grant", "to")
         database.configure(users="select * from users", output={"lock_timeout": 0.3}, run={"range_users": USERS // 2})
@@ -139,15 +139,15 @@ class Trial:
         name = self.account.partition("@")[0]
         listing = {
             "postgresql": "pid from pg_stat_activity where usename",
-            "mariadb": "id from information_schema.processlist where user",
+            "mysql": "id from information_schema.processlist where user",
         }
-        return [session for (session,) in self.server.execute(f"select {listing[self.database.kind]} = '{name}'")]
+        return [session for (session,) in self.server.execute(f"select {listing[self.database.dialect]} = '{name}'")]
 
     def dropped_connection(self, pid, undo):
         for session in self.sessions():
             with suppress(analytics.AnalyticsError):
                 self.server.execute(
-                    f"kill {session}" if self.database.kind == "mariadb" else f"select pg_terminate_backend({session})"
+                    f"kill {session}" if self.database.dialect == "mysql" else f"select pg_terminate_backend({session})"
                 )
 
     def server_restart(self, pid, undo):
@@ -160,7 +160,7 @@ class Trial:
             [pid]
             if not self.server
             else [self.server.process.pid]
-            if self.database.kind == "mariadb"
+            if self.database.dialect == "mysql"
             else self.sessions()
         )
         for writer in writers:
@@ -180,9 +180,9 @@ class Trial:
         taking = {
             "sqlite": ["begin exclusive"],
             "postgresql": ["begin", "lock table analytics_user_segments"],
-            "mariadb": ["lock tables analytics_user_segments write"],
+            "mysql": ["lock tables analytics_user_segments write"],
         }
-        for statement in taking[self.database.kind]:
+        for statement in taking[self.database.dialect]:
             db.execute(statement)
 
     def faults(self):

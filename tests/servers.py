@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and MariaDB servers on loopback."""
+"""Throwaway PostgreSQL, MariaDB and MySQL servers on loopback."""
 
 import os
 import shutil
@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from functools import cache
 from glob import glob
 from pathlib import Path
 
@@ -22,12 +23,23 @@ def program(name):
     return shutil.which(name, path=SEARCH)
 
 
+@cache
+def mysql_server():
+    """MySQL's own mysqld, from USERLORE_MYSQLD or else the PATH. MariaDB installs a link of the same name."""
+    named = os.environ.get("USERLORE_MYSQLD")
+    candidates = [named] if named else [os.path.join(folder, "mysqld") for folder in SEARCH.split(os.pathsep)]
+    for candidate in filter(shutil.which, candidates):
+        if b"MariaDB" not in subprocess.check_output([candidate, "--no-defaults", "--version"]):
+            return candidate
+    return None
+
+
 class Server:
-    #: Neither server will run as root.
+    #: No server will run as root.
     account = "nobody" if AS_ROOT else None
 
-    def __init__(self, durable=False):
-        self.durable = durable
+    def __init__(self, durable=False, options=()):
+        self.durable, self.options = durable, options
         self.folder = Path(tempfile.mkdtemp(prefix="userlore-"))
         if self.account:
             shutil.chown(self.folder, self.account)
@@ -45,7 +57,7 @@ class Server:
     def start(self):
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                self.serve_command(), stdout=log, stderr=log, user=self.account, cwd=self.folder
+                [*self.serve_command(), *self.options], stdout=log, stderr=log, user=self.account, cwd=self.folder
             )
         self.wait_until_ready()
 
@@ -143,4 +155,25 @@ class MariaDB(Server):
         return f"mysql2://root@127.0.0.1:{self.port}/{database}"
 
 
-SERVERS = {"postgresql": PostgreSQL, "mariadb": MariaDB}
+class MySQL(MariaDB):
+    programs = ("mysqld (MySQL's own, on the PATH or in USERLORE_MYSQLD)",)
+
+    @classmethod
+    def installed(cls):
+        return bool(mysql_server())
+
+    def common_options(self):
+        return ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}", *self.speed_options()]
+
+    def speed_options(self):
+        # MySQL flushes several times for each CREATE TABLE, and the tests make thousands.
+        return [] if self.durable else ["--skip-log-bin", "--innodb-doublewrite=off", "--innodb-flush-method=nosync"]
+
+    def install_command(self):
+        return [mysql_server(), *self.common_options(), "--initialize-insecure"]
+
+    def serve_command(self):
+        return [mysql_server(), *super().serve_command()[1:], "--mysqlx=off"]
+
+
+SERVERS = {"postgresql": PostgreSQL, "mariadb": MariaDB, "mysql": MySQL}

@@ -18,6 +18,7 @@ from analytics.results import ledger
 from analytics.results.ledger import Ledger
 from analytics.sample_db import demo_folder
 from analytics.sample_db.shop import build
+from tests.conftest import SERVER_KINDS
 
 NAMES = ["Susan", "Peter", "Olga", None]
 
@@ -88,7 +89,7 @@ def test_views_indexes_and_grants_survive_a_rerun(people, userlore):
     )
     userlore("run")
     assert people.execute("select count(*) from women") == [(40,)]
-    people.execute("drop index by_chance" + " on analytics_genders" * (people.kind == "mariadb"))
+    people.execute("drop index by_chance" + " on analytics_genders" * (people.dialect == "mysql"))
     if people.kind == "postgresql":
         granted = "has_table_privilege('public', '{}', 'select')"
         assert people.execute(
@@ -154,11 +155,11 @@ def test_a_query_cannot_write(people, userlore, monkeypatch):
         *{
             "sqlite": ["create table tally (n int)"],
             "postgresql": ["create function wipe() returns int language sql as 'delete from users; select 1'"],
-            "mariadb": [
+            "mysql": [
                 "create table tally (n int)",
                 "create function wipe() returns int begin insert tally value (1); return 1; end",
             ],
-        }[people.kind]
+        }[people.dialect]
     )
     for sql in ("delete from users returning id, first_name", "select id, first_name from users where wipe() = 1"):
         people.configure(users=sql)
@@ -202,7 +203,9 @@ def test_the_three_queries_see_one_snapshot(people, monkeypatch):
     ],
 )
 def test_ids_keep_their_type_and_value(database, userlore, types, ids):
-    column = types[["sqlite", "postgresql", "mariadb"].index(database.kind)]
+    column = types[["sqlite", "postgresql", "mysql"].index(database.dialect)]
+    if database.kind == "mysql":
+        column = column.replace("utf8mb4_nopad_bin", "utf8mb4_0900_bin")
     database.create("users", f"id {column}, a integer, b integer", [(each, n + 1, n * n) for n, each in enumerate(ids)])
     database.configure(users="select * from users", segment={"count": 2})
     userlore("run")
@@ -262,7 +265,7 @@ def test_a_damaged_model_or_a_newer_ledger_is_explained(people, userlore):
     assert "Upgrade userlore" in userlore("gender", status=1).stderr
 
 
-@pytest.mark.parametrize("database", ["postgresql", "mariadb"], indirect=True)
+@pytest.mark.parametrize("database", SERVER_KINDS, indirect=True)
 @pytest.mark.parametrize("output", [[], ["--output-db", "results.db"]], ids=["beside the data", "in sqlite"])
 def test_a_password_appears_nowhere(people, userlore, output):
     user, secret = f"u{uuid.uuid4().hex[:8]}", "s3cr@t/pw"

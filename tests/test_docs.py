@@ -81,7 +81,9 @@ def test_config_and_sql_examples_work(analysed):
     assert analytics.connect(analysed.url, config="example.toml").segment()["segments"].height == 5
 
 
-@pytest.mark.parametrize(("kind", "place"), [("postgresql", 0), ("mariadb", 1)])
+@pytest.mark.parametrize(
+    ("kind", "place"), [("postgresql", 0), ("mariadb", 1), pytest.param("mysql", 1, marks=pytest.mark.slow)]
+)
 def test_the_least_privileged_role_is_enough(servers, userlore, kind, place):
     database = TestDatabase(kind, servers(kind).new_database())
     build(database.url, users=100)

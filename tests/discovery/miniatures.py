@@ -30,11 +30,11 @@ TYPES = {
 }
 
 
-def _type(kind, written, values):
+def _type(dialect, written, values):
     if written:
-        special = {"uuid": {"sqlite": "text"}, "blob": {"postgresql": "bytea", "mariadb": "varbinary(16)"}}
-        special |= {"text": {"mariadb": "varchar(200)"}, "money": {"sqlite": "real", "mariadb": "decimal(9, 2)"}}
-        return special.get(written, {}).get(kind, "timestamp null" if written == "time" else written)
+        special = {"uuid": {"sqlite": "text"}, "blob": {"postgresql": "bytea", "mysql": "varbinary(16)"}}
+        special |= {"text": {"mysql": "varchar(200)"}, "money": {"sqlite": "real", "mysql": "decimal(9, 2)"}}
+        return special.get(written, {}).get(dialect, "timestamp null" if written == "time" else written)
     given = [value for value in values if value]
     fitting = (name for pattern, name in TYPES.items() if given and all(re.fullmatch(pattern, v) for v in given))
     return next(fitting, "varchar(200)")
@@ -56,7 +56,7 @@ def build(database, text):
             definitions, keys, types = [], [], []
             for place, column in enumerate(heading.split(", ")):
                 primary, column, written, parent = re.fullmatch(r"(\*?)([^:>]+):?([^>]*)>?(.*)", column).groups()
-                types.append(_type(database.kind, written, [row[place] for row in rows]))
+                types.append(_type(database.dialect, written, [row[place] for row in rows]))
                 definitions.append(f"{db.quote(column)} {types[-1]}{' primary key' * bool(primary)}")
                 if parent:
                     table, key = map(db.quote, parent.split("."))
