@@ -46,7 +46,7 @@ def test_ranges_in_process_equal_a_plain_run_even_when_models_see_a_sample(datab
 
 @pytest.mark.parametrize("kind", ["text", "uuid"])
 def test_ranges_of_text_and_uuid_ids(database, userlore, kind):
-    column = "uuid" if kind == "uuid" and database.kind != "sqlite" else "varchar(40)"
+    column = "uuid" if kind == "uuid" and database.kind in ("postgresql", "mariadb") else "varchar(40)"
     ids = [
         f"{n * 2654435761 % 2**32:08x}-0000-4000-8000-{n:012x}" if kind == "uuid" else "aB'éZ_"[n % 6] + str(n)
         for n in range(60)

@@ -30,11 +30,13 @@ TYPES = {
 }
 
 
-def _type(dialect, written, values):
+def _type(database, written, values):
+    if written == "uuid" and database.kind == "mysql":  # Unlike MariaDB, it has no such type.
+        return "char(36)"
     if written:
         special = {"uuid": {"sqlite": "text"}, "blob": {"postgresql": "bytea", "mysql": "varbinary(16)"}}
         special |= {"text": {"mysql": "varchar(200)"}, "money": {"sqlite": "real", "mysql": "decimal(9, 2)"}}
-        return special.get(written, {}).get(dialect, "timestamp null" if written == "time" else written)
+        return special.get(written, {}).get(database.dialect, "timestamp null" if written == "time" else written)
     given = [value for value in values if value]
     fitting = (name for pattern, name in TYPES.items() if given and all(re.fullmatch(pattern, v) for v in given))
     return next(fitting, "varchar(200)")
@@ -56,7 +58,7 @@ def build(database, text):
             definitions, keys, types = [], [], []
             for place, column in enumerate(heading.split(", ")):
                 primary, column, written, parent = re.fullmatch(r"(\*?)([^:>]+):?([^>]*)>?(.*)", column).groups()
-                types.append(_type(database.dialect, written, [row[place] for row in rows]))
+                types.append(_type(database, written, [row[place] for row in rows]))
                 definitions.append(f"{db.quote(column)} {types[-1]}{' primary key' * bool(primary)}")
                 if parent:
                     table, key = map(db.quote, parent.split("."))
