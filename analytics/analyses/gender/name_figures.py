@@ -43,7 +43,10 @@ def _cached(build: Callable[[], pl.DataFrame]) -> Callable[[], pl.DataFrame]:
     @cache
     def figures() -> pl.DataFrame:
         versions = f"{LAYOUT}-{version('nomquamgender')}-{version('gender-guesser')}"
-        path = user_cache_path("userlore") / f"{build.__name__}-{versions}.parquet"
+        try:
+            path = user_cache_path("userlore") / f"{build.__name__}-{versions}.parquet"
+        except RuntimeError:  # This user has no home.
+            return build()
         with suppress(OSError, pl.exceptions.PolarsError):
             return pl.read_parquet(path, glob=False)
         built = build()

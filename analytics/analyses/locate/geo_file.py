@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import zlib
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from http.client import HTTPException
 from pathlib import Path
@@ -37,12 +38,24 @@ ATTRIBUTIONS = {
 
 def find() -> Path:
     """A City file before a Country one, and then the newest."""
-    folders = [user_data_path("userlore"), *map(Path, GEOIPUPDATE_FOLDERS)]
-    files = [file for folder in folders for file in folder.glob("*.mmdb") if file.is_file()]
+    folders = list(map(Path, GEOIPUPDATE_FOLDERS))
+    with suppress(AnalyticsError):
+        folders.insert(0, _download_folder())
+    files: list[Path] = []
+    for folder in folders:
+        with suppress(OSError):  # Such as a home that is another user's.
+            files += [file for file in folder.glob("*.mmdb") if file.is_file()]
     for kind in ("city", "country"):
         if found := [file for file in files if kind in file.name.lower()]:
             return max(found, key=lambda file: file.stat().st_mtime)
     raise NotPossible("There is no geo database. Give one with --geoip FILE, or fetch one: userlore locate --download")
+
+
+def _download_folder() -> Path:
+    try:
+        return user_data_path("userlore")
+    except RuntimeError:
+        raise AnalyticsError("This user has no home to keep a geo database in. Set XDG_DATA_HOME.") from None
 
 
 def identify(path: Path) -> GeoFile:
@@ -66,10 +79,10 @@ def identify(path: Path) -> GeoFile:
 
 def download(today: date) -> Path:
     """DB-IP's file for this month, or for the last if that is not out yet. One that we have is not fetched again."""
-    folder = user_data_path("userlore")
+    folder = _download_folder()
     for month in (today, today.replace(day=1) - timedelta(days=1)):
         path = folder / f"dbip-city-lite-{month:%Y-%m}.mmdb"
-        if path.exists() or _fetch(DOWNLOAD_URL.format(month=month), path):
+        if os.path.exists(path) or _fetch(DOWNLOAD_URL.format(month=month), path):
             for older in folder.glob("dbip-city-lite-????-??.mmdb"):
                 if older.name < path.name:
                     older.unlink()
