@@ -118,7 +118,7 @@ class PostgreSQL(Server):
             "-p",
             str(self.port),
             "-k",
-            "",
+            str(self.folder),
             *(f"-c{each}" for each in options),
         ]
 
