@@ -1,5 +1,6 @@
 """Printing. Results go to standard output; progress and warnings to standard error."""
 
+import io
 import json
 import logging
 import re
@@ -14,6 +15,22 @@ import click
 CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 FIGURE = re.compile(r"[-+]?[\d,.]+%?|(under|over) \d+%|–|")
 LOG = logging.getLogger("analytics")
+
+
+def tolerate_any_encoding() -> None:
+    """A character that the terminal lacks is printed as a question mark."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def without_passwords(message: str, typed: Iterable[str]) -> str:
+    """click repeats an argument that it does not expect, such as a URL that lacks its --db."""
+    from analytics.db.urls import may_hold_password
+
+    for argument in filter(may_hold_password, typed):
+        message = message.replace(repr(argument), "'***'").replace(argument, "***")
+    return message
 
 
 def plain(value: object, *, keep_lines: bool = False) -> str:
@@ -80,8 +97,10 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
-    columns = (SpinnerColumn(), "{task.description:<24}", BarColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    console = Console(stderr=True)
+    spinner = SpinnerColumn("line" if console.options.ascii_only else "dots")
+    columns = (spinner, "{task.description:<24}", BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda doing, done, steps: bar.update(task, description=doing, completed=done, total=steps)
 
