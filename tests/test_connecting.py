@@ -24,6 +24,8 @@ PLACES = [
     "{scheme}://app@db:123/shop?password={password}",
     "{scheme}://db?sslmode=require&password={password}&user=app",
     "{scheme}://app:x@db/shop?sslpassword={password}",
+    "{scheme}://app:{password}@db",
+    "{scheme}://db/shop?sslmode=require;password={password}",
     "{scheme}://db/shop?PWD={password}",
     "jdbc:{scheme}://db/shop;password={password}",
     "{scheme}:/app:{password}@db",

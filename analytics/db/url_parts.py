@@ -10,6 +10,9 @@ from analytics.errors import AnalyticsError
 EXAMPLE = "Write it as postgres://user@host/name, mysql://user@host/name or the path of a SQLite file."
 ESCAPING = "In a password or a name, write @ as %40, / as %2F, ? as %3F and & as %26."
 SECRET_NAME = re.compile(r"passw|passphrase|pwd|secret|token|scram_|^pass$", re.IGNORECASE)
+PASSWORD_SETTING = re.compile(r"(passw(or)?d|pwd)\s*=", re.IGNORECASE)
+#: Options whose value may well end like an address, as in user=me@server.
+FREE_TEXT = ("user", "username", "dbname", "application_name", "options", "host")
 ADDRESS = r"(?:\[([\w:.%-]+)\]|([\w.%~-]*))(?::(\d{0,5}))?"
 ADDRESSES = rf"{ADDRESS}(?:,{ADDRESS})*"
 
@@ -35,12 +38,11 @@ def split(text: str, is_option: Callable[[str], bool]) -> Parts:
     account, rest = _account_and_rest(text, is_option)
     location, _, query = rest.partition("?")
     addresses, slash, database = location.partition("/")
-    if not re.fullmatch(ADDRESSES, addresses):
+    if not re.fullmatch(ADDRESSES, addresses) or PASSWORD_SETTING.search(unquote(database)):
         raise unreadable()
     options = _options(query, is_option)
-    shown = [value for name, value in options if not SECRET_NAME.search(name)]
-    if ":" in text[: text.find("?")] and any(re.search(f"@{ADDRESSES}/", value) for value in shown):
-        raise unreadable()  # This may be the real host, after a password that looks like options.
+    if ":" in text.partition("?")[0] and any(_may_hold_the_host(*option) for option in options):
+        raise unreadable()
     user, _, password = (account or "").partition(":")
     matches = [re.findall(ADDRESS, address)[0] for address in addresses.split(",")]
     return Parts(
@@ -67,15 +69,20 @@ def _account_and_rest(text: str, is_option: Callable[[str], bool]) -> tuple[str 
     return text[:end], text[end + 1 :]
 
 
+def _may_hold_the_host(name: str, value: str) -> bool:
+    """As it does if what looks like options is the end of a password."""
+    return not SECRET_NAME.search(name) and bool(re.search(f"@{ADDRESSES}/" if name in FREE_TEXT else "@", value))
+
+
 def _options(query: str, is_option: Callable[[str], bool]) -> list[tuple[str, str]]:
     options: list[tuple[str, str]] = []
     for pair in filter(None, query.split("&")):
         name, equals, value = pair.partition("=")
         name = unquote(name)
         if not (equals and is_option(name)):
-            if any(SECRET_NAME.search(earlier) for earlier, _ in options):
+            if any(SECRET_NAME.search(earlier) or PASSWORD_SETTING.search(text) for earlier, text in options):
                 raise AnalyticsError(f"An option after the password in the database URL is not known. {ESCAPING}")
-            if not equals or not re.fullmatch(r"[\w.\[\]-]+", name):
+            if not equals or "@" in query or not re.fullmatch(r"[\w.\[\]-]+", name):
                 raise unreadable()
             raise AnalyticsError(
                 f"The database URL has the option '{name}', which is not supported. See docs/connecting.md."

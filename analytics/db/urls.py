@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from sqlalchemy import URL
 
-from analytics.db.url_parts import EXAMPLE, SECRET_NAME, split, unreadable
+from analytics.db.url_parts import EXAMPLE, PASSWORD_SETTING, SECRET_NAME, split, unreadable
 from analytics.errors import AnalyticsError, missing_extra
 
 DRIVERS = {
@@ -30,7 +30,6 @@ SECRET_OPTIONS = ("password", "passwd", "sslpassword", "ssl_key_password")
 #: Options that say which server or account is meant.
 ACCOUNT_OPTIONS = ("user", "username", "host", "hostaddr", "port", "service", "socket", "unix_socket", "unix-socket")
 CONNECT_SECONDS = 10
-PASSWORD_SETTING = re.compile(r"(passw(or)?d|pwd)\s*=", re.IGNORECASE)
 KEYWORDS = re.compile(r"(?=\w+\s*=)(.*\s)?(host|hostaddr|port|dbname|user|password|service)\s*=", re.DOTALL)
 
 
