@@ -1,8 +1,9 @@
-"""Faults injected into real runs on real databases. The long form: python -m tests.faults --count 200
+"""Faults injected into real runs on real databases. The long form: python -m tests.faults --count 300
 
 A run in a child process replaces one version of the results with another. Just after its n-th SQL statement,
 for a random n, something goes wrong. Whatever happened, each analysis must then be wholly one version, the
 one that the ledger names; the application's table must be unchanged; and the next run must succeed.
+One run in four finds the results in format 1, and meets its fault while it migrates them.
 """
 
 import argparse
@@ -22,7 +23,10 @@ import polars as pl
 
 import analytics
 from analytics.db.database import Database
+from analytics.engine import publisher
+from analytics.results.migration import migrate
 from tests.conftest import TestDatabase
+from tests.format_1 import downgrade
 from tests.servers import SERVERS
 
 USERS = 1500
@@ -59,7 +63,7 @@ def nightly_run(folder, url, version, cluster, statement, pipe):
     """In the child. Says when it reaches that statement, and does not wait."""
     os.chdir(folder)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    execute, count = Database.execute, 0
+    execute, count, migration = Database.execute, 0, []
 
     def counting(*arguments):
         nonlocal count
@@ -68,13 +72,18 @@ def nightly_run(folder, url, version, cluster, statement, pipe):
             pipe.send("now")
         return execute(*arguments)
 
-    Database.execute = counting
+    def marking(*arguments):
+        migration.append(count + 1)
+        migrate(*arguments)
+        migration.append(count)
+
+    Database.execute, publisher.migrate = counting, marking
     try:
         failed = list(analytics.connect(url, cluster=cluster, jobs=1).run(VERSIONS[version]).failed.values())
     except (analytics.AnalyticsError, KeyboardInterrupt) as error:
         failed = [repr(error)]
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    pipe.send({"statements": count, "failed": failed})
+    pipe.send({"statements": count, "migration": migration, "failed": failed})
 
 
 class Trial:
@@ -99,6 +108,11 @@ class Trial:
             self.expected += [self.content()] if len(self.expected) < 2 else []
         assert all(self.expected[0][name] != self.expected[1][name] for name in CONTENT)
         self.version = 1
+        self.downgrade()
+        self.migration = self.run(self.version, None)["migration"]
+
+    def downgrade(self):
+        downgrade(TestDatabase(self.database.kind, self.url))
 
     def privileges(self, verb, preposition):
         places = ["schema public", "all tables in schema public"] if self.database.kind == "postgresql" else ["*"]
@@ -189,10 +203,13 @@ class Trial:
         on_servers = [self.dropped_connection, self.missing_privilege, self.server_restart]
         return [self.kill, self.interrupt, self.lock, self.full_disk, *(on_servers if self.server else [self.kill])]
 
-    def inject(self, fault, dice):
+    def inject(self, fault, dice, migrating):
         """Gives whether the fault stopped the run."""
-        target, cluster = 1 - self.version, dice.choice([None, None, "serial"])
-        report = self.run(target, cluster, dice.randint(1, self.statements[cluster]), fault, dice.random() ** 3 * 0.01)
+        target, cluster = 1 - self.version, None if migrating else dice.choice([None, None, "serial"])
+        if migrating:
+            self.downgrade()
+        statement = dice.randint(*self.migration) if migrating else dice.randint(1, self.statements[cluster])
+        report = self.run(target, cluster, statement, fault, dice.random() ** 3 * 0.01)
         assert not report or not any("This is a bug" in reason for reason in report["failed"]), report
         stopped = not report or bool(report["failed"])
 
@@ -210,6 +227,7 @@ class Trial:
             assert rows == self.expected[version][name], f"{name} is torn after {fault.__name__}"
             assert stopped or version == target, f"{name} was lost after {fault.__name__}"
         assert self.database.execute("select * from users order by id") == self.users
+        assert self.database.execute("select count(gender), count(segment) from analytics_users") == [(USERS, USERS)]
 
         assert not app.run(VERSIONS[target]).failed
         assert self.content() == self.expected[target]
@@ -227,13 +245,13 @@ def survive(database, server, count, seed):
         if not server and turn % 20 == 10:
             database.execute(f"pragma journal_mode = {'wal' if turn % 40 == 10 else 'delete'}")
         injected[fault.__name__] += 1
-        stopped[fault.__name__] += trial.inject(fault, dice)
+        stopped[fault.__name__] += trial.inject(fault, dice, migrating=turn % 4 == 3)
     return {name: (injected[name], stopped[name]) for name in injected}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=200, help="faults on each database")
+    parser.add_argument("--count", type=int, default=300, help="faults on each database")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("databases", nargs="*", default=["sqlite", *SERVERS])
     options = parser.parse_args()

@@ -9,6 +9,7 @@ import sqlalchemy
 import analytics
 from analytics.db.database import Database
 from analytics.results.migration import migrate
+from tests.conftest import MYSQL
 from tests.format_1 import downgrade
 from tests.nightly import SOME, Shop
 
@@ -88,7 +89,7 @@ def test_it_survives_a_kill_at_every_statement_that_changes_anything(database, m
     assert fatal > 8
 
 
-@pytest.mark.parametrize("database", ["mariadb", "mysql"], indirect=True)
+@pytest.mark.parametrize("database", ["mariadb", MYSQL], indirect=True)
 def test_a_mysql_role_without_alter_is_told_the_grant_and_nothing_changes(old, userlore):
     name = old.database.url.rpartition("/")[2]
     account = f"'{name}'@'127.0.0.1'"
