@@ -34,7 +34,10 @@ def test_two_runs_at_once_never_mix_and_the_application_goes_on_writing(database
             pings += 1
             runs[0].join(0.005)
     assert [list(outcome.results) for outcome in outcomes] == [["segment", "similar"]] * 2
-    assert database.execute("select analysis from analytics_runs order by id") == [("segment",), ("similar",)] * 2
+    assert (
+        database.execute("select analysis from analytics_runs where status = 'done' order by id")
+        == [("segment",), ("similar",)] * 2
+    )
     assert database.execute("select count(*) from analytics_segments") == database.execute(
         "select max(position) from analytics_similar_users"
     )

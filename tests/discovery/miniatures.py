@@ -71,7 +71,7 @@ def build(database, text):
 
 def proposed(database, **choices):
     with open_database(urls.parse(database.url)) as db:
-        return propose(db, Config(), Run(), choices)
+        return propose(db, Config(), Run(), choices, pl.Series(dtype=pl.String))
 
 
 def dataset(database, queries):
