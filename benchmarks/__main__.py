@@ -14,6 +14,7 @@ SYNTHETIC = {
     "similar": speed.similar,
     "small": speed.small,
     "whole": speed.whole,
+    "page": speed.page,
     "growth": speed.growth,
     "skew": speed.skew,
     "cluster": speed.cluster,

@@ -46,7 +46,7 @@ def put(database, table, frame, key=None, index=None):
             db.fill(table, frame)
         if index:
             db.execute(f"create index {table}_{index} on {table} ({index})")
-        db.execute(f"analyze {'table ' * (database.kind == 'mariadb')}{table}")
+        db.execute(f"analyze {'table ' * (database.dialect == 'mysql')}{table}")
 
 
 def people(users):
@@ -85,7 +85,7 @@ def tastes(users, items=5000, lines=20):
 
 def shop(database, users):
     totals = build(database.url, users)
-    database.execute("analyze" if database.kind != "mariadb" else "analyze table users, orders, line_items")
+    database.execute("analyze" if database.dialect != "mysql" else "analyze table users, orders, line_items")
     write_geo_database(Path("sample-geo.mmdb"))
     database.configure(**tomllib.loads(demo_folder.CONFIG) | {"database": {"url": database.url}})
     return totals

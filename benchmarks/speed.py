@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from contextlib import closing
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -169,6 +170,31 @@ def whole(options):
                 f"{events:,} events, {kind}: first run {first}   nightly {again}   report {report}, {size:.0f} kB",
                 flush=True,
             )
+
+
+def page(options):
+    """Twenty users with their row of the view, as an application's list page asks for them."""
+    users, random = options.users // 10, np.random.default_rng(0)
+    joined = "select u.id, a.* from users u left join analytics_users a on a.user_id = u.id"
+    for kind in options.databases:
+        with inputs.databases(kind) as new_database:
+            database = new_database()
+            inputs.put(database, "users", inputs.people(users), key="id")
+            moments = (1_700_000_000 + random.integers(40_000_000, size=4 * users)) * 10**6
+            orders = {"user_id": random.integers(users, size=4 * users), "amount": random.gamma(2, 20, 4 * users)}
+            inputs.put(database, "orders", pl.DataFrame(orders | {"occurred_at": moments.astype("datetime64[us]")}))
+            database.configure(users="select * from users", events="select * from orders")
+            ours("run", "--only", "gender,segment,forecast")
+            with database.open() as db, closing(db.connection.connection.cursor()) as cursor:
+                for shape, queries in {
+                    "joined": [f"{joined} where u.id >= {n} order by u.id limit 20" for n in range(0, users - 20, 499)],
+                    "by ids": [
+                        f"select * from analytics_users where user_id in {tuple(ids)}"
+                        for ids in random.integers(users, size=(200, 20)).tolist()
+                    ],
+                }.items():
+                    seconds = [timed(lambda sql=sql: (cursor.execute(sql), cursor.fetchall()))[0] for sql in queries]
+                    print(f"20 of {users:,} users, {shape}, {kind}: {1000 * np.median(seconds):.2f} ms", flush=True)
 
 
 def skew(options):
