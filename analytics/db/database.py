@@ -2,11 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import polars as pl
 import sqlalchemy as sa
@@ -14,10 +14,18 @@ import sqlalchemy as sa
 from analytics.db import urls
 from analytics.db.dialect import NOT_A_NUMBER, Dialect, Refused
 from analytics.db.schema_rows import Rows, SchemaRows
+from analytics.db.traits import Reference, SourceTraits
 from analytics.errors import AnalyticsError
 
 #: What to do next, by what the driver's message says.
 ADVICE = {
+    r"affected by row-level security": "Results from some of the rows would be wrong. Use a role with BYPASSRLS, "
+    "or accept the rows that the policy shows with `[database] row_security = true`.",
+    r"no equivalent in encoding": "This database's encoding cannot hold that text, and ids are never altered. "
+    "Send results to a UTF-8 database with --output-db.",
+    r"violates foreign key|foreign key constraint": "Your rows refer to rows of ours that would go or change. "
+    "Change those rows, or drop the foreign key.",
+    r"invalid byte sequence": "The text is not UTF-8. Convert it in the query, with convert_from.",
     r"password|access denied for user .*using|authentication": "Check the user and the password. A config "
     "file holds none: give it in --db, DATABASE_URL, PGPASSWORD or MYSQL_PWD.",
     r"read.?only|permission denied|denied|must be owner": "Check this user's privileges. To keep the "
@@ -36,8 +44,28 @@ def subquery(sql: str) -> str:
     return "(\n" + re.sub(r";[\s;]*(--[^\n']*\s*)*$", "", sql.strip()) + "\n)"
 
 
+class CannotContinue(AnalyticsError):
+    """The connection or the lock is gone for good, so every later analysis of the run would fail alike."""
+
+
+class Temporary(NamedTuple):
+    name: str
+    definition: str
+    rows: pl.DataFrame
+
+
+class Watcher(Protocol):
+    """Takes part in each writing transaction of a connection."""
+
+    def begun(self) -> None: ...
+
+    def ending(self) -> None: ...
+
+    def committed(self) -> None: ...
+
+
 class Database(ABC):
-    """A connection in autocommit mode; transactions are explicit.
+    """A connection in autocommit mode; transactions are explicit. Between them, one that was cut is opened anew.
 
     Columns have a kind: integer, decimal, real, boolean, text, uuid, binary or time. `read` gives times
     as text, since no database keeps them all within what a datetime can hold.
@@ -51,15 +79,35 @@ class Database(ABC):
     begin_snapshot: ClassVar[str]
     begin_writing: ClassVar[str] = "begin"
     temporary_schema: ClassVar[str | None] = None
+    #: Whether staging tables have their primary key, and what kind of table those of workers are.
+    keys_staging: ClassVar[bool] = True
+    staging_table: ClassVar[str] = "table"
+    drop_temporary: ClassVar[str] = "drop table"
+    #: End a SELECT so that it keeps its rows from being referred to, and so that it sees the newest rows.
+    for_update: ClassVar[str] = "for update"
+    newest_rows: ClassVar[str] = ""
 
     def __init__(self, url: sa.URL, *, writable: bool, create: bool, schema: str | None, timeout: float):
         self.url, self.writable, self.create = url, writable, create
         self.schema, self.timeout = schema, timeout
         self.label = urls.public(url)
+        self.accepts_row_security = False
+        self.watchers: list[Watcher] = []
+        #: None until the queries have been looked at.
+        self.source_traits: SourceTraits | None = None
+        #: For `user` and `item`, the collation of text ids in new tables, if not our usual one.
+        self.id_collations: dict[str, str] = {}
+        #: The roles that lost a default grant, by table.
+        self.withdrawn: dict[str, set[str]] = {}
+        self._pinned = False
         with self.explained(f"Cannot open {self.label}"):
-            options = {"isolation_level": "AUTOCOMMIT", "poolclass": sa.NullPool}
-            self.connection = self.make_engine(options).connect()
-            self.driver: Any = self.connection.connection.driver_connection
+            self.engine = self.make_engine({"isolation_level": "AUTOCOMMIT", "poolclass": sa.NullPool})
+            self._connect()
+
+    def _connect(self) -> None:
+        self.connection = self.engine.connect()
+        self.driver: Any = self.connection.connection.driver_connection
+        with self.pinned():
             for statement in self.session_statements():
                 self.execute(statement)
 
@@ -91,7 +139,18 @@ class Database(ABC):
 
     @abstractmethod
     def exclusive(self, name: str) -> AbstractContextManager[None]:
-        """Keep other userlore runs out, by a lock that ends with this process. Refuses if it is held."""
+        """Keep other userlore runs out, by a lock that ends with this process. Refuses if it is held.
+
+        Each `transaction` within first makes sure of the lock. Another run may have had it in between.
+        """
+
+    @abstractmethod
+    def references_to(self, table: str) -> list[Reference]:
+        """The foreign keys to this table of our schema, as far as this user can know of them."""
+
+    @abstractmethod
+    def differs(self, one: str, other: str, kind: str) -> str:
+        """A test for two values not being the very same, where null is a value."""
 
     @abstractmethod
     def tables_ending(self, ending: str) -> Rows:
@@ -110,7 +169,10 @@ class Database(ABC):
         return self.dialect.refused(message)
 
     def busy(self) -> AnalyticsError:
-        return AnalyticsError(f"Another userlore run is writing to {self.label}. Try again when it has finished.")
+        return CannotContinue(f"Another userlore run is writing to {self.label}. Try again when it has finished.")
+
+    def confirm_lock(self) -> None:  # noqa: B027
+        """Within `exclusive` and a transaction: hold the lock until the transaction ends, or refuse."""
 
     def quote(self, name: str) -> str:
         mark = self.connection.dialect.identifier_preparer.initial_quote
@@ -131,14 +193,70 @@ class Database(ABC):
     def sql_type(self, kind: str) -> str:
         return self.types[kind]
 
+    def id_type(self, kind: str, role: str) -> str:
+        """The SQL type of the ids of a `user` or an `item`."""
+        return self.sql_type(kind)
+
     def table_options(self, key_kinds: Sequence[str]) -> str:
         return ""
 
-    def replace_rows(self, table: str, staging: str, columns: Sequence[str], key: Sequence[str]) -> None:
-        """Make the table hold the rows of `staging`. Call within a transaction."""
-        listed = ", ".join(map(self.quote, columns))
-        self.execute(f"delete from {table}")
-        self.execute(f"insert into {table} ({listed}) select {listed} from {staging}")
+    def prepare_comparing(self, staging: str, key: Sequence[str]) -> None:  # noqa: B027
+        """Call within a transaction, before joining a staging table to a whole table."""
+
+    def update_rows(self, table: str, staging: str, columns: Sequence[str], where: str) -> None:
+        """Copy columns from the staged rows `s` to the rows `t` of a table of our schema."""
+        changes = ", ".join(f"{name} = s.{name}" for name in map(self.quote, columns))
+        self.execute(f"update {self.qualified(table)} as t set {changes} from {staging} s where {where}")
+
+    def delete_rows(self, table: str, key: Mapping[str, str], where: str) -> None:
+        """Delete the rows `t` of a table of our schema. `key` has the kind of each column of its key."""
+        self.execute(f"delete from {self.qualified(table)} as t where {where}")
+
+    def storable(self, text: pl.Series) -> pl.Series:
+        """Text for people, in the letters that this database can hold. Never for ids."""
+        return text
+
+    def traits_of(self, queries: Collection[str], ids: Mapping[str, tuple[str, str]]) -> SourceTraits:
+        """`ids` has the query and the column of the ids of a `user` and of an `item`."""
+        return SourceTraits()
+
+    def shares_row_security(self) -> bool:
+        """Whether our tables stand beside source tables that have it. If those are not known: beside any that has."""
+        return False
+
+    def withdraw_default_grants(self, tables: Collection[str]) -> dict[str, set[str]]:
+        """Once in each table's life. Gives the roles that lost a grant, by table."""
+        return {}
+
+    def collations(self, table: str) -> dict[str, str]:
+        """By column, where ids of unlike collations cannot be joined."""
+        return {}
+
+    def has_collation(self, name: str) -> bool:
+        return False
+
+    def collate(self, table: str, collations: Mapping[str, str]) -> None:
+        """Change those of some id columns. Only ever needed where `collations` gives any."""
+        raise NotImplementedError
+
+    def equates_spellings(self, sql: str, column: str) -> bool:
+        """Whether this text column of a query may equal text that is spelled otherwise."""
+        return False
+
+    def spelling(self, text: str) -> str:
+        """An expression that is equal only for text that is the same letter for letter."""
+        return f"hex({text})"
+
+    def other_spellings(self, own: tuple[str, str], referring: tuple[str, str]) -> pl.DataFrame:
+        """Each `spelling` in one query's column, with the `id` in the other's that it equals but is not."""
+        (ids, key), (rows, column) = own, referring
+        given, known = f"q.{self.quote(column)}", f"k.{self.quote(key)}"
+        spellings = f"select distinct {given} as spelling, {self.spelling(given)} as letters from {subquery(rows)} q"
+        return self.read(
+            f"select s.spelling, {known} as id from ({spellings}) s join {subquery(ids)} k "
+            f"on {known} = s.spelling where {self.spelling(known)} <> s.letters",
+            {"spelling": "text", "id": "text"},
+        )
 
     def replace_view(self, name: str, select: str) -> None:
         self.execute(f"create or replace view {name} as {select}")
@@ -155,18 +273,25 @@ class Database(ABC):
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         """Run one statement, with a `?` for each value, and give its rows."""
-        cursor = self.driver.cursor()
-        if values:
-            escaped = sql if self.placeholder == "?" else sql.replace("%", "%%")
-            cursor.execute(escaped.replace("?", self.placeholder), values)
-        else:
-            cursor.execute(sql)
-        return list(cursor.fetchall()) if cursor.description else []
+        with self.statement(sql):
+            cursor = self.driver.cursor()
+            if values:
+                escaped = sql if self.placeholder == "?" else sql.replace("%", "%%")
+                cursor.execute(escaped.replace("?", self.placeholder), values)
+            else:
+                cursor.execute(sql)
+            return list(cursor.fetchall()) if cursor.description else []
+
+    @contextmanager
+    def statement(self, sql: str) -> Iterator[None]:
+        """Goes around every use of the driver."""
+        yield
 
     def describe(self, sql: str) -> dict[str, str]:
         """The kind of each column of a query."""
-        cursor = self.driver.cursor()
-        cursor.execute(f"select * from {subquery(sql)} q limit 0")
+        with self.statement(nothing := f"select * from {subquery(sql)} q limit 0"):
+            cursor = self.driver.cursor()
+            cursor.execute(nothing)
         names = [column[0] for column in cursor.description]
         folded = [re.sub(r":\d+$", "", name).lower() for name in names]  # SQLite renames a second id to id:1.
         if repeated := [name for name in folded if folded.count(name) > 1]:
@@ -178,31 +303,87 @@ class Database(ABC):
         source = f"{subquery(sql)} q" + (f" where {where}" if where else "")
         return self.read_columns(source, kinds or self.describe(sql))
 
+    @abstractmethod
     def relations(self) -> set[str]:
         """The names of the tables and views in our schema."""
-        inspector = sa.inspect(self.connection)
-        return {*inspector.get_table_names(self.schema), *inspector.get_view_names(self.schema)}
+
+    def has_schema(self, name: str) -> bool:
+        return sa.inspect(self.connection).has_schema(name)
 
     def snapshot(self) -> AbstractContextManager[None]:
         """A read-only transaction: every query in it sees the database as of one moment."""
         return self._transaction(self.begin_snapshot, "rollback")
 
-    def transaction(self) -> AbstractContextManager[None]:
-        return self._transaction(self.begin_writing, "commit")
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._transaction(self.begin_writing, "commit"):
+            self.confirm_lock()
+            for watcher in self.watchers:
+                watcher.begun()
+            yield
+            for watcher in self.watchers:
+                watcher.ending()
+        for watcher in self.watchers:
+            watcher.committed()
+
+    @contextmanager
+    def transaction_with(self, temporaries: Sequence[Temporary]) -> Iterator[None]:
+        """A transaction in which these tables exist. They are filled before it, so that it is short."""
+        made = []
+        with self.statement("create temporary table"), self.pinned():
+            try:
+                for table in temporaries:
+                    self.execute(f"create temporary table {table.name} {table.definition}")
+                    made.append(table.name)
+                    self.fill(table.name, table.rows)
+                with self.transaction():
+                    yield
+            finally:
+                with suppress(self.driver_error):  # They end with the connection in any case.
+                    for name in made:
+                        self.execute(f"{self.drop_temporary} {name}")
 
     def resume_transaction(self) -> None:  # noqa: B027
         """Call after DDL, which ends the transaction on MySQL."""
 
+    def begin(self, statement: str) -> None:
+        self.execute(statement)
+
     @contextmanager
     def _transaction(self, begin: str, end: str) -> Iterator[None]:
         try:
-            self.execute(begin)
-            yield
-            self.execute(end)
+            self.begin(begin)
+            with self.pinned():
+                yield
+                self.execute(end)
         except BaseException:
-            with suppress(self.driver_error):  # A broken connection has rolled back already.
+            with suppress(self.driver_error), self.pinned():  # A broken connection has rolled back already.
                 self.execute("rollback")
             raise
+
+    @contextmanager
+    def pinned(self) -> Iterator[None]:
+        """While the connection holds something that a new one would lack, it is not replaced."""
+        before, self._pinned = self._pinned, True
+        try:
+            yield
+        finally:
+            self._pinned = before
+
+    def reconnecting(self, harmless: Callable[[], object]) -> None:
+        """Do something that can be done twice, on a new connection if this one was cut while it was idle."""
+        try:
+            harmless()
+        except self.driver_error:
+            if self._pinned:
+                raise
+            self.connection.invalidate()
+            try:
+                with self.explained(f"The connection to {self.label} was lost, and cannot be opened again"):
+                    self._connect()
+            except AnalyticsError as error:
+                raise CannotContinue(str(error)) from None
+            harmless()
 
     @contextmanager
     def explained(self, doing: str, advice: str = "") -> Iterator[None]:

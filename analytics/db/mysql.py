@@ -1,9 +1,11 @@
 """MySQL and MariaDB. The driver is pure Python, so rows cross the wire as ready-made text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
+from itertools import groupby
 from math import ceil
 from typing import Any, ClassVar
 
@@ -13,11 +15,12 @@ import sqlalchemy as sa
 from pymysql.constants import ER, FIELD_TYPE, FLAG
 
 from analytics.db import csv_rows
-from analytics.db.database import Database
+from analytics.db.database import Database, subquery
 from analytics.db.dialect import Refused
 from analytics.db.mysql_connection import make_engine
 from analytics.db.mysql_dialect import MySQLDialect
 from analytics.db.schema_rows import Rows, SchemaRows
+from analytics.db.traits import Reference, SourceTraits
 from analytics.errors import AnalyticsError
 
 KINDS = {
@@ -51,6 +54,18 @@ FOREIGN_KEYS = """
     from information_schema.key_column_usage
     where table_schema = database() and referenced_table_schema = database()
     group by table_name, constraint_name having count(*) = 1"""
+REFERENCES = """
+    select table_schema, table_name, constraint_name, column_name, referenced_column_name
+    from information_schema.key_column_usage
+    where referenced_table_schema = coalesce(?, database()) and referenced_table_name = ?
+    order by table_schema, table_name, constraint_name, ordinal_position"""
+SEES_EVERY_TABLE = """
+    select 1 from information_schema.user_privileges
+    where privilege_type = 'SELECT' and replace(grantee, '''', '') = current_user()"""
+OUR_TABLE = "table_schema = coalesce(?, database()) and table_name = ?"
+#: A value of the same type that no key is likely to have.
+OTHER_NUMBER = "{0} + if({0} < 0, 1, -1) * 4611686018427380001"
+OTHER_TEXT = "concat('~', crc32({0}), '~', crc32(reverse({0})))"
 
 
 class MySQL(Database):
@@ -68,8 +83,18 @@ class MySQL(Database):
     driver_error = pymysql.Error
     begin_snapshot = "start transaction with consistent snapshot, read only"
 
+    drop_temporary = "drop temporary table"
+    newest_rows = "lock in share mode"
+    _lock_key: str | None = None
+
     def make_engine(self, options: dict[str, Any]) -> sa.Engine:
-        return make_engine(self.url, options)
+        engine = make_engine(self.url, options)
+        if self.writable:
+            # Strict mode refuses a value that does not fit, instead of cutting it. It is set before SQLAlchemy
+            # looks how names are quoted. A reader keeps the server's mode, for which the queries were written.
+            strict = "set sql_mode = 'STRICT_ALL_TABLES'"
+            sa.event.listen(engine, "connect", lambda driver, _: driver.query(strict), insert=True)
+        return engine
 
     def session_statements(self) -> list[str]:
         seconds = ceil(self.timeout)
@@ -77,9 +102,17 @@ class MySQL(Database):
             f"set time_zone = '+00:00', lock_wait_timeout = {seconds}, innodb_lock_wait_timeout = {seconds}",
             "set wait_timeout = 86400",  # The lock is held on an idle connection while models are fitted.
             "set session transaction isolation level repeatable read",
-            # Strict mode refuses a value that does not fit, instead of cutting it.
-            "set sql_mode = 'STRICT_ALL_TABLES'" if self.writable else "set session transaction read only",
+            "set sql_safe_updates = 0" if self.writable else "set session transaction read only",
         ]
+
+    @contextmanager
+    def statement(self, sql: str) -> Iterator[None]:
+        if not self._pinned:
+            self.reconnecting(lambda: self.driver.ping(reconnect=False))
+        yield
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"  # These are quotes in every sql_mode.
 
     def kinds_of(self, description: Sequence[Any], cursor: Any) -> list[str]:
         # The DB-API description tells neither bytes from text nor unsigned from signed.
@@ -94,8 +127,9 @@ class MySQL(Database):
         fields = [CSV_FIELDS.get(kind, "{}").format(f"q.{self.quote(name)}") for name, kind in kinds.items()]
         line = ", ".join(f"ifnull(concat({field}), '')" for field in fields)
         rows = BytesIO()
-        with self.driver.cursor(pymysql.cursors.SSCursor) as cursor:
-            cursor.execute(f"select cast(concat_ws(',', '0', {line}) as binary) from {source}")
+        sql = f"select cast(concat_ws(',', '0', {line}) as binary) from {source}"
+        with self.statement(sql), self.driver.cursor(pymysql.cursors.SSCursor) as cursor:
+            cursor.execute(sql)
             while batch := cursor.fetchmany(50_000):
                 rows.write(b"\n".join([row for (row,) in batch]) + b"\n")
         return csv_rows.parse(rows, kinds)
@@ -113,9 +147,111 @@ class MySQL(Database):
     def sql_type(self, kind: str) -> str:
         if kind != "key":
             return self.types[kind]
-        # Ids that differ only in case or trailing space stay different, and still join to any collation.
+        # Ids that differ only in case or trailing space stay different, and still join to any _ci collation.
         mariadb = "mariadb" in self.driver.get_server_info().lower()
         return f"varchar(255) collate {'utf8mb4_nopad_bin' if mariadb else 'utf8mb4_0900_bin'}"
+
+    def id_type(self, kind: str, role: str) -> str:
+        collation = self.id_collations.get(role)
+        return f"varchar(255) collate {collation}" if collation and kind == "key" else self.sql_type(kind)
+
+    def traits_of(self, queries: Collection[str], ids: Mapping[str, tuple[str, str]]) -> SourceTraits:
+        # Two binary collations of one character set cannot be compared. Any other pair can.
+        found = {role: self._collation_of(sql, column) for role, (sql, column) in ids.items()}
+        clashing = {role: name for role, name in found.items() if name.startswith("utf8mb4_") and name.endswith("_bin")}
+        return SourceTraits(collations=clashing)
+
+    def _collation_of(self, sql: str, column: str) -> str:
+        nothing = f"select q.{self.quote(column)} as id from {subquery(sql)} q limit 0"
+        return str(self.execute(f"select collation(max(id)) from ({nothing}) n")[0][0])
+
+    def collations(self, table: str) -> dict[str, str]:
+        listing = "select column_name, collation_name from information_schema.columns where data_type = 'varchar'"
+        return dict(self.execute(f"{listing} and {OUR_TABLE}", [self.schema, table]))
+
+    def has_collation(self, name: str) -> bool:
+        return bool(self.execute("select 1 from information_schema.collations where collation_name = ?", [name]))
+
+    def collate(self, table: str, collations: Mapping[str, str]) -> None:
+        changes = (f"modify {self.quote(name)} varchar(255) collate {each}" for name, each in collations.items())
+        self.execute(f"alter table {self.qualified(table)} {', '.join(changes)}")
+
+    def equates_spellings(self, sql: str, column: str) -> bool:
+        return not self._collation_of(sql, column).endswith(("nopad_bin", "0900_bin"))
+
+    def spelling(self, text: str) -> str:
+        return f"cast(convert({text} using utf8mb4) as binary)"
+
+    def other_spellings(self, own: tuple[str, str], referring: tuple[str, str]) -> pl.DataFrame:
+        try:
+            return super().other_spellings(own, referring)
+        except pymysql.Error as error:
+            if error.args[0] != ER.CANT_AGGREGATE_2COLLATIONS:
+                raise
+            return pl.DataFrame(schema={"spelling": pl.String, "id": pl.String})  # The database equates none.
+
+    def differs(self, one: str, other: str, kind: str) -> str:
+        exact = "cast({} as binary)" if kind in ("text", "key", "uuid") else "{}"
+        return f"not ({exact.format(one)} <=> {exact.format(other)})"
+
+    def references_to(self, table: str) -> list[Reference]:
+        found = []
+        for (schema, holder, name), rows in groupby(
+            self.execute(REFERENCES, [self.schema, table]), lambda row: row[:3]
+        ):
+            theirs, ours = zip(*(row[3:] for row in rows), strict=True)
+            in_sql, readable = f"{self.quote(schema)}.{self.quote(holder)}", True
+            try:
+                self.execute(f"select {', '.join(map(self.quote, theirs))} from {in_sql} limit 0")
+            except pymysql.Error as error:
+                if error.args[0] not in (ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR):
+                    raise
+                readable = False
+            found.append(Reference(name, f"{schema}.{holder}", in_sql, theirs, ours, readable))
+        return found
+
+    def update_rows(self, table: str, staging: str, columns: Sequence[str], where: str) -> None:
+        changes = ", ".join(f"t.{name} = s.{name}" for name in map(self.quote, columns))
+        update = f"update {self.qualified(table)} t straight_join {staging} s set {changes} where {where}"
+        indexes = f"select 1 from information_schema.statistics where index_name <> 'PRIMARY' and {OUR_TABLE}"
+        if self.execute(indexes, [self.schema, table]):
+            self._past_unseen_keys(update, [update])
+        else:  # Nothing can refer to a column that has no index.
+            self.execute(update)
+
+    def delete_rows(self, table: str, key: Mapping[str, str], where: str) -> None:
+        name, (first, kind) = self.qualified(table), next(iter(key.items()))
+        column = f"t.{self.quote(first)}"
+        other = (OTHER_NUMBER if kind in ("integer", "decimal") else OTHER_TEXT).format(column)
+        delete = f"delete t from {name} t where {where}"
+        self._past_unseen_keys(delete, [delete, f"update {name} t set {column} = {other} where {where}"])
+
+    @cached_property
+    def _sees_every_table(self) -> bool:
+        return bool(self.execute(SEES_EVERY_TABLE))
+
+    def _past_unseen_keys(self, statement: str, trials: Sequence[str]) -> None:
+        """The catalogue hides keys on tables that this user has no grant on.
+
+        Trials, which are undone, let the server refuse for such a key. One that would cascade instead is not let to.
+        """
+        if self._sees_every_table:
+            self.execute(statement)
+            return
+        self.execute("savepoint trial")
+        for trial in trials:
+            self.execute(trial)
+            self.execute("rollback to savepoint trial")
+        try:
+            self.execute("set foreign_key_checks = 0")
+            self.execute(statement)
+        finally:
+            with suppress(pymysql.Error):
+                self.execute("set foreign_key_checks = 1")
+
+    def relations(self) -> set[str]:
+        listing = "select table_name from information_schema.tables where table_schema = coalesce(?, database())"
+        return {name for (name,) in self.execute(f"{listing} and table_type <> 'TEMPORARY'", [self.schema])}
 
     def table_options(self, key_kinds: Sequence[str]) -> str:
         return "engine = InnoDB default charset = utf8mb4"
@@ -131,7 +267,7 @@ class MySQL(Database):
 
     def refused(self, message: str) -> Refused | None:
         # The error names the column. The value is in a warning, unless the server has cleared those since.
-        with suppress(pymysql.Error):
+        with suppress(pymysql.Error), self.pinned():
             for level, _, warning in self.execute("show warnings"):
                 if level == "Warning" and (refused := self.dialect.refused(warning)):
                     return refused
@@ -158,13 +294,19 @@ class MySQL(Database):
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
         key = "userlore " + sha256(f"{self.schema or self.url.database}.{name}".encode()).hexdigest()[:32]
-        if self.execute("select get_lock(?, ?)", [key, self.timeout]) != [(1,)]:
-            raise self.busy()
         try:
+            self._lock_key = key
+            self.confirm_lock()
             yield
         finally:
-            with suppress(pymysql.Error):
+            self._lock_key = None
+            with suppress(pymysql.Error), self.pinned():
                 self.execute("select release_lock(?)", [key])
+
+    def confirm_lock(self) -> None:
+        taking = "select if(is_used_lock(?) <=> connection_id(), 1, get_lock(?, ?))"
+        if self._lock_key and self.execute(taking, [self._lock_key, self._lock_key, self.timeout]) != [(1,)]:
+            raise self.busy()
 
 
 def _literals(column: pl.Series) -> pl.Expr:

@@ -1,6 +1,7 @@
 """SQLite, through the standard library's driver alone: a second one in the process would drop its locks."""
 
 import json
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,14 +12,19 @@ from typing import Any, ClassVar
 import polars as pl
 import sqlalchemy as sa
 
-from analytics.db.database import Database
+from analytics.db.database import Database, subquery
 from analytics.db.schema_rows import Rows, SchemaRows
 from analytics.db.sqlite_dialect import SQLiteDialect
+from analytics.db.traits import Reference
 from analytics.errors import AnalyticsError
 
 #: JSON cannot hold bytes, so they travel as hexadecimal text behind this character.
 BYTES_MARK = "\x01"
 VALUES_A_STATEMENT = 2000
+#: JSON gives a float 15 digits, which would merge long ids, and has no word for infinity.
+LARGE_FLOAT = re.compile(r"[\[,]-?(\d\.\d+e\+\d+|Inf)[,\]]")
+EXACT_FLOAT = """when typeof({0}) = 'real' and {0} = cast({0} as integer) then cast({0} as integer)
+    when typeof({0}) = 'real' and abs({0}) >= 1e15 then quote({0})"""
 
 
 class SQLite(Database):
@@ -39,6 +45,7 @@ class SQLite(Database):
     begin_snapshot = "begin"
     begin_writing = "begin immediate"
     temporary_schema = "temp"
+    for_update = ""
 
     def make_engine(self, options: dict[str, Any]) -> sa.Engine:
         path = Path(self.label)
@@ -70,11 +77,17 @@ class SQLite(Database):
 
     def read_columns(self, source: str, kinds: dict[str, str]) -> pl.DataFrame:
         # One JSON array for each column is several times as fast as a tuple for each row.
-        arrays = ", ".join(
-            f"json_group_array(case when {column} >= x'' then char(1) || hex({column}) else {column} end)"
-            for column in (f"q.{self.quote(name)}" for name in kinds)
-        )
-        [columns] = self.execute(f"select {arrays} from {source}")
+        def arrays(exact: Sequence[bool]) -> tuple[str, ...]:
+            listed = ", ".join(
+                f"json_group_array(case when {column} >= x'' then char(1) || hex({column}) "
+                f"{EXACT_FLOAT.format(column) * exactly} else {column} end)"
+                for column, exactly in zip((f"q.{self.quote(name)}" for name in kinds), exact, strict=True)
+            )
+            return self.execute(f"select {listed} from {source}")[0]
+
+        columns = arrays([False] * len(kinds))
+        if any(rounded := [bool(("+" in each or "Inf" in each) and LARGE_FLOAT.search(each)) for each in columns]):
+            columns = arrays(rounded)
         return pl.DataFrame([_column(name, array) for name, array in zip(kinds, columns, strict=True)])
 
     def fill(self, table: str, frame: pl.DataFrame) -> None:
@@ -99,6 +112,29 @@ class SQLite(Database):
 
     def table_options(self, key_kinds: Sequence[str]) -> str:
         return "" if list(key_kinds) in ([], ["integer"]) else "without rowid"
+
+    def differs(self, one: str, other: str, kind: str) -> str:
+        return f"{one} is not {other}"
+
+    def references_to(self, table: str) -> list[Reference]:
+        listing = """select m.name, k.id, k."from", coalesce(k."to", (
+                         select name from pragma_table_info(k."table") where pk = k.seq + 1))
+                     from sqlite_master m, pragma_foreign_key_list(m.name) k
+                     where m.type = 'table' and m.sql like '%references%' and k."table" = ? collate nocase
+                     order by m.name, k.id, k.seq"""
+        keys = defaultdict(list)
+        for holder, key, theirs, ours in self.execute(listing, [table]):
+            keys[holder, key].append((theirs, ours and ours.lower()))
+        return [
+            Reference(None, holder, self.quote(holder), tuple(theirs for theirs, _ in pairs), ours)
+            for (holder, _), pairs in keys.items()
+            if all(ours := tuple(name for _, name in pairs))
+        ]
+
+    def equates_spellings(self, sql: str, column: str) -> bool:
+        key = f"q.{self.quote(column)}"
+        loose = f"{key} = {key} || ' ' or ({key} = upper({key}) and {key} = lower({key}) and {key} glob '*[a-zA-Z]*')"
+        return bool(self.execute(f"select 1 from {subquery(sql)} q where typeof({key}) = 'text' and ({loose}) limit 1"))
 
     def replace_view(self, name: str, select: str) -> None:
         self.execute(f"drop view if exists {name}")

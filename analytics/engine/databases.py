@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
-from sqlalchemy import URL, inspect
+from sqlalchemy import URL
 
 from analytics.config.file import Config
 from analytics.config.settings import Output, Source
 from analytics.db import urls
 from analytics.db.connect import open_database
 from analytics.db.database import Database
+from analytics.db.traits import SourceTraits
+from analytics.engine.extract import id_columns
 from analytics.errors import AnalyticsError
+from analytics.results import collations
+from analytics.results.fence import Fence
+from analytics.results.grants import GrantKeeper
 from analytics.results.store import Store
 
 
@@ -25,6 +30,8 @@ class Databases:
     source_url: URL
     output_url: URL
     output: Output
+    #: Whether a read that a row-level security policy filters is accepted.
+    row_security: bool = False
 
     @classmethod
     def settle(cls, config: Config, db: str | Path | None, output_db: str | Path | None) -> "Databases":
@@ -35,18 +42,30 @@ class Databases:
                 return urls.with_known_password(urls.parse(str(flag)))
             return None if written is None else urls.with_known_password(urls.parse(written, config.folder))
 
-        output = config.section("output", Output)
-        source = chosen(db, config.section("database", Source).url)
+        database, output = config.section("database", Source), config.section("output", Output)
+        source = chosen(db, database.url)
         if source is None and os.environ.get("DATABASE_URL"):
             source = urls.with_known_password(urls.parse(os.environ["DATABASE_URL"]))
         if source is None:
             raise AnalyticsError(
                 "No database was given. Pass --db URL or set DATABASE_URL; or try a sample with: userlore demo"
             )
-        return cls(source, chosen(output_db, output.url) or source, output)
+        return cls(source, chosen(output_db, output.url) or source, output, database.row_security)
 
     def source(self) -> Database:
-        return open_database(self.source_url, timeout=self.output.lock_timeout)
+        db = open_database(self.source_url, timeout=self.output.lock_timeout)
+        db.accepts_row_security = self.row_security
+        return db
+
+    def suit(self, store: Store, queries: dict[str, str]) -> None:
+        """Tell a locked store what its tables must take after in the source. Call before `migrate`."""
+        if self.source_url.get_backend_name() != self.output_url.get_backend_name():
+            store.db.source_traits = SourceTraits()
+            return
+        # A query that fails is reported when it is read. If none needs it, the store errs on the safe side.
+        with self.source() as db, suppress(db.driver_error, AnalyticsError):
+            db.accepts_row_security = True  # No row is read.
+            store.db.source_traits = db.traits_of(queries.values(), id_columns(queries))
 
     @contextmanager
     def store(self, *, writable: bool = False, create: bool = False) -> Iterator[Store]:
@@ -60,7 +79,8 @@ class Databases:
             ) as db,
             db.explained(f"Cannot use {db.label}"),
         ):
-            if db.schema and not inspect(db.connection).has_schema(db.schema):
+            db.accepts_row_security = self.row_security
+            if db.schema and not db.has_schema(db.schema):
                 raise AnalyticsError(
                     f"There is no schema '{db.schema}' in {db.label}. Create it, or correct [output] schema."
                 )
@@ -72,6 +92,8 @@ class Databases:
             self.store(writable=True, create=create) as store,
             store.db.exclusive(self.output.prefix + "runs"),
         ):
+            store.db.watchers += [Fence(store), GrantKeeper(store)]
+            store.db.id_collations = collations.current(store)
             yield store
 
     @contextmanager

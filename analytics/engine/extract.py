@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+import polars as pl
+
 from analytics.analyses.declaration import Reads
 from analytics.dataset import PROFILE_COLUMNS, Frames
 from analytics.db.database import Database, subquery
@@ -45,6 +47,8 @@ def extract(
         "items": COLUMNS["items"] if events else (),
     }
     found = Extract({}, {}, [])
+    # For each column that was read, the query for its rows, and its name there.
+    origins: dict[str, tuple[str, str]] = {}
     for relation, sql in queries.items():
         if not wanted[relation]:
             continue
@@ -63,7 +67,35 @@ def extract(
             frame = db.read(sql, chosen, where)
         found.frames[relation] = frame.rename(lambda name, known=COLUMNS[relation]: _canonical(name, known))  # type: ignore[misc]
         found.declared_kinds |= {f"{relation}.{name.lower()}": kind for name, kind in kinds.items()}
+        rows = f"select * from {subquery(sql)} q where {where}" if where else sql
+        origins |= {f"{relation}.{name.lower()}": (rows, name) for name in chosen}
+    for relation, column in (("users", "user_id"), ("items", "item_id")):
+        own, referring = origins.get(f"{relation}.id"), origins.get(f"events.{column}")
+        if own and referring:
+            with db.explained(f"Cannot match the [events] to the [{relation}]"):
+                matched = _matched(db, found.frames["events"][column], found.frames[relation]["id"], own, referring)
+            found.frames["events"] = found.frames["events"].with_columns(matched)
     return found
+
+
+def _matched(
+    db: Database, given: pl.Series, ids: pl.Series, own: tuple[str, str], referring: tuple[str, str]
+) -> pl.Series:
+    """Ids in the spelling of the one row that the database takes them for, as it may ignore case or accents."""
+    if not given.dtype == ids.dtype == pl.String:
+        return given
+    strays = given.filter(~given.is_in(ids.implode())).unique()
+    if strays.is_empty() or not db.equates_spellings(*own):
+        return given
+    pairs = db.other_spellings(own, referring).cast(pl.String)
+    pairs = pairs.filter(pl.col("spelling").is_in(strays.implode()), pl.col("spelling").is_unique())
+    return given.replace(pairs["spelling"], pairs["id"])
+
+
+def id_columns(queries: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """The query and the column that give the ids of a `user`, and of an `item` if there is a catalogue."""
+    user = (queries["users"], "id") if "users" in queries else (queries["events"], "user_id")
+    return {"user": user} | ({"item": (queries["items"], "id")} if "items" in queries else {})
 
 
 def _refuse_past(db: Database, relation: str, sql: str, where: str | None, limit: int) -> None:

@@ -23,8 +23,13 @@ def create(store: Store, names: list[str], id_kinds: dict[str, str]) -> None:
             db.execute(f"create table {store.name(name)} {definition(db, TABLES[name], id_kinds)}")
     if VIEW in names:
         _list_users_with_results(store)
-        db.replace_view(store.name(VIEW), _view(store))
+        restate_view(store)
     db.resume_transaction()
+
+
+def restate_view(store: Store, collation: str | None = None) -> None:
+    """With a collation, the view works while its tables have unlike ones."""
+    store.db.replace_view(store.name(VIEW), _view(store, collation))
 
 
 def _reads_user_ids(store: Store) -> bool:
@@ -48,12 +53,13 @@ def _view_columns(store: Store) -> dict[str, str]:
     return columns
 
 
-def _view(store: Store) -> str:
+def _view(store: Store, collation: str | None) -> str:
     """Nothing but joins by key, so that a database looks up the users who are asked for and no others."""
     quote, joins = store.db.quote, []
+    user = f"u.user_id collate {collation}" if collation else "u.user_id"
     for table in IN_VIEW.values():
         own = quote(table.name)
-        joins.append(f"left join {store.name(table.name)} {own} on {own}.user_id = u.user_id")
+        joins.append(f"left join {store.name(table.name)} {own} on {own}.user_id = {user}")
         for name, shown in table.in_view.items():
             if isinstance(shown, Lookup):
                 on = f"{quote(name)}.{quote(shown.table.key[0])} = {own}.{quote(shown.by)}"

@@ -3,7 +3,8 @@
 Each step looks at what is there and does only what is left, so a run that is killed is finished by the next.
 """
 
-from analytics.results import layout
+from analytics.results import collations, layout
+from analytics.results.publish import storable_source
 from analytics.results.result import Result
 from analytics.results.store import Store
 from analytics.results.tables import RUNS, TABLES, USER_TABLES
@@ -13,8 +14,48 @@ MIGRATION = "migration"
 
 def migrate(store: Store, source: str) -> None:
     """Call with the lock held, before anything is published."""
-    if not store.ledger.exists():
+    if store.ledger.exists():
+        source = storable_source(store, source)
+        _withdraw_default_grants(store)
+        _add_columns_and_tables(store, source)
+        _follow_source_collations(store, source)
+    store.db.id_collations = collations.wanted(store)
+
+
+def _withdraw_default_grants(store: Store) -> None:
+    """Any transaction under the lock does it. This one is for a run that goes on to publish nothing."""
+    if store.db.shares_row_security():
+        doing = f"Cannot take the default grants off the results in {store.db.label}"
+        with store.db.explained(doing), store.db.transaction():
+            pass
+
+
+def _follow_source_collations(store: Store, source: str) -> None:
+    db, wanted = store.db, collations.wanted(store)
+    changes = collations.changes(store, wanted)
+    if not changes and not (wanted and _was_cut_short(store)):
         return
+    with db.explained(f"Cannot give the ids in {db.label} the collation of the source's"):
+        db.require_alter(store.ledger.table)
+        whole = not layout.missing(store)
+        with db.transaction():
+            row = store.ledger.start(MIGRATION, [], {})
+            if whole:
+                layout.restate_view(store, wanted.get("user"))
+            for table, columns in changes.items():
+                db.collate(store.prefix + table, columns)
+            if whole:
+                layout.restate_view(store)
+            db.resume_transaction()
+            store.ledger.finish(row, Result(MIGRATION, {}, {}), source, {})
+
+
+def _was_cut_short(store: Store) -> bool:
+    last = f"select status from {store.ledger.table} where analysis = ? order by id desc limit 1"
+    return store.db.execute(last, [MIGRATION]) == [("started",)]
+
+
+def _add_columns_and_tables(store: Store, source: str) -> None:
     db, owned = store.db, store.owned()
     lacking = _lacking_columns(store)
     if not lacking and not store.ledger.awaits(MIGRATION):

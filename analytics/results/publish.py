@@ -6,21 +6,22 @@ from contextlib import suppress
 import polars as pl
 
 from analytics.dataset import Frames
+from analytics.db.database import CannotContinue, Temporary
 from analytics.errors import AnalyticsError
 from analytics.results import layout
+from analytics.results.replace import replace_rows
 from analytics.results.result import Result
 from analytics.results.store import Store
-from analytics.results.tables import FORGOTTEN, TABLES, USER_IDS, definition
+from analytics.results.tables import FORGOTTEN, STAGING, TABLES, USER_IDS, definition
 
-STAGING = "staging_"
 KIND_NAMES = {"key": "text", "decimal": "very large integer"}
 
 
 def publish(store: Store, result: Result, source: str, also: Callable[[int], None] | None = None) -> None:
     """Fill temporary tables at leisure, then move the rows and write the ledger in one transaction.
 
-    Rows are deleted and inserted, because dropping, renaming or truncating a table would lose a user's
-    views and grants, or show a reader no rows. `also` is called within that transaction, with the ledger's row.
+    Rows are changed in place, because dropping, renaming or truncating a table would lose a user's views,
+    grants and foreign keys, or show a reader no rows. `also` is called within that transaction, with the ledger's row.
     """
     db = store.db
     with db.explained(f"Cannot publish {result.analysis} to {db.label}; the earlier results stand"):
@@ -28,43 +29,48 @@ def publish(store: Store, result: Result, source: str, also: Callable[[int], Non
         owned = store.owned()
         _refuse_changed_ids(store, result, owned)
         staging = {table: store.name(result.staged.prefix + table) for table in result.staged.rows}
-        try:
-            for table, frame in result.tables.items():
-                staging[table] = db.temporary(f"{store.prefix}new_{table}")
-                columns = definition(db, TABLES[table], result.id_kinds, keyed=False)
-                db.execute(f"create temporary table {staging[table]} {columns}")
-                fill(store, table, staging[table], frame)
-            with db.transaction():
-                row = _swap(store, result, source, staging)
-                if also:
-                    also(row)
-            if result.staged.rows:
-                with suppress(db.driver_error):  # The rows are published; the next run would clear these.
-                    drop_staging(store)
-        finally:
-            with suppress(db.driver_error):  # They end with the connection in any case.
-                for table in result.tables.keys() & staging.keys():
-                    db.execute(f"drop table {staging[table]}")
+        temporaries = []
+        for table, frame in result.tables.items():
+            staging[table] = db.temporary(f"{store.prefix}new_{table}")
+            columns = definition(db, TABLES[table], result.id_kinds, keyed=db.keys_staging)
+            temporaries.append(Temporary(staging[table], columns, _storable(store, table, frame)))
+        with db.transaction_with(temporaries):
+            row = _swap(store, result, source, staging)
+            if also:
+                also(row)
+        if result.staged.rows:
+            with suppress(db.driver_error, CannotContinue):  # The rows are published; the next run would clear these.
+                drop_staging(store)
 
 
 def fill(store: Store, table: str, staging: str, frame: pl.DataFrame) -> None:
-    store.db.fill(staging, frame.select(*TABLES[table].columns))
+    store.db.fill(staging, _storable(store, table, frame))
+
+
+def _storable(store: Store, table: str, frame: pl.DataFrame) -> pl.DataFrame:
+    kinds = TABLES[table].columns
+    return frame.select(store.db.storable(frame[name]) if kind == "text" else name for name, kind in kinds.items())
+
+
+def storable_source(store: Store, source: str) -> str:
+    """For the ledger, whose other text is JSON in ASCII."""
+    return str(store.db.storable(pl.Series([source])).item())
 
 
 def _swap(store: Store, result: Result, source: str, staging: dict[str, str]) -> int:
-    db, new = store.db, layout.missing(store, staging)
+    new = layout.missing(store, staging)
     row = store.ledger.start(result.analysis, [*staging, *new], result.id_kinds)
     if new:
         layout.create(store, new, result.id_kinds)
     for table, filled in staging.items():
-        db.replace_rows(store.name(table), filled, list(TABLES[table].columns), TABLES[table].key)
-        if table in result.staged.rows and db.execute(f"select count(*) from {store.name(table)}") != [
+        replace_rows(store, TABLES[table], filled, result.id_kinds)
+        if table in result.staged.rows and store.db.execute(f"select count(*) from {store.name(table)}") != [
             (result.rows[table],)
         ]:
             raise AnalyticsError(
                 f"The workers' rows for {store.prefix}{table} are incomplete, so the earlier ones stand. Run again."
             )
-    store.ledger.finish(row, result, source, dict.fromkeys(new) | result.rows)
+    store.ledger.finish(row, result, storable_source(store, source), dict.fromkeys(new) | result.rows)
     return row
 
 
@@ -96,9 +102,8 @@ def open_staging(store: Store, analysis: str, tables: list[str], id_kinds: dict[
             store.ledger.start(analysis, [prefix + table for table in tables], id_kinds)
             for table in tables:
                 name = store.name(prefix + table)
-                db.execute(
-                    f"create table {name} {definition(db, TABLES[table], id_kinds, keyed=False, part='integer')}"
-                )
+                columns = definition(db, TABLES[table], id_kinds, keyed=db.keys_staging, part="integer")
+                db.execute(f"create {db.staging_table} {name} {columns}")
                 db.execute(
                     f"create index {db.quote(store.prefix + 'part_' + prefix[len(STAGING) :] + table)} on {name} (part)"
                 )
@@ -112,12 +117,13 @@ def stage(store: Store, prefix: str, part: int, tables: Frames) -> None:
         # Outside the transaction: within it, MySQL's gap locks would deadlock two workers.
         store.db.execute(f"delete from {name} where part = {part}")
         with store.db.transaction():
-            store.db.fill(name, frame.select(*TABLES[table].columns, part=pl.lit(part)))
+            store.db.fill(name, _storable(store, table, frame).with_columns(part=pl.lit(part)))
 
 
 def drop_staging(store: Store) -> None:
     """The tables that workers fill. A run that was killed leaves them behind."""
     if any(table.startswith(STAGING) for table in store.present()):
-        for table in store.owned():
-            if table.startswith(STAGING):
-                store.db.execute(f"drop table {store.name(table)}")
+        with store.db.transaction():
+            for table in store.owned():
+                if table.startswith(STAGING):
+                    store.db.execute(f"drop table {store.name(table)}")

@@ -36,6 +36,8 @@ RUNS = Table(
 )
 TABLES = RESULT_TABLES | {table.name: table for table in (USER_IDS, FORGOTTEN, RUNS)}
 USER_TABLES = [*(name for name, table in RESULT_TABLES.items() if table.by_user), USER_IDS.name]
+#: Starts the names of the tables that workers fill.
+STAGING = "staging_"
 #: The view, and the tables that it shows.
 VIEW = "users"
 IN_VIEW = {name: table for name, table in RESULT_TABLES.items() if table.in_view}
@@ -46,7 +48,11 @@ UNDER_VIEW = list(dict.fromkeys([USER_IDS.name, *IN_VIEW, *(shown.table.name for
 def definition(db: Database, table: Table, id_kinds: dict[str, str], *, keyed: bool = True, **more: str) -> str:
     """What follows the name in CREATE TABLE."""
     kinds = {name: id_kinds.get(kind, kind) for name, kind in {**table.columns, **more}.items()}
-    parts = [f"{db.quote(name)} {db.sql_type(kind)}" for name, kind in kinds.items()]
+    roles = {name: role for name, role in table.columns.items() if role in id_kinds}
+    parts = [
+        f"{db.quote(name)} {db.id_type(kind, roles[name]) if name in roles else db.sql_type(kind)}"
+        for name, kind in kinds.items()
+    ]
     key = table.key if keyed else ()
     if key:
         parts.append(f"primary key ({', '.join(map(db.quote, key))})")
