@@ -35,7 +35,7 @@ def test_referenced_rows_are_updated_in_place_and_never_deleted(people, userlore
 
     before = state(people)
     people.execute("delete from users where id = 4")
-    for command in ("gender", "forget 4"):
+    for command in ("gender", "forget 4", "clean gender --yes"):
         told = " ".join(userlore(*command.split(), status=1).stderr.split())
         assert "user_id = 4 would be deleted" in told and "notes (user_id)" in told
     assert "notes (user_id), so nothing was dropped" in " ".join(userlore("clean", "--yes", status=1).stderr.split())
@@ -68,6 +68,14 @@ def test_a_composite_key_to_other_columns_keeps_them_from_changing(people, userl
     people.execute("update users set first_name = 'Peter'")
     assert "would be changed" in userlore("gender", status=1).stderr
     assert state(people) == before
+
+
+def test_a_first_order_is_recorded_in_place(people, userlore):
+    people.create("notes", "user_id bigint, foreign key (user_id) references analytics_user_ids (user_id)", [(4,)])
+    people.create("orders", "user_id integer, occurred_at date", [(4, "2024-01-02")])
+    people.configure(users="select * from users", events="select * from orders")
+    userlore("segment", "--count", 2)
+    assert people.execute("select user_id from analytics_user_ids where first_order_at is not null") == [(4,)]
 
 
 def test_a_sqlite_key_need_not_name_its_column(sqlite, userlore):

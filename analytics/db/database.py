@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from copy import copy
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
@@ -329,19 +329,22 @@ class Database(ABC):
     @contextmanager
     def transaction_with(self, temporaries: Sequence[Temporary]) -> Iterator[None]:
         """A transaction in which these tables exist. They are filled before it, so that it is short."""
-        made = []
-        with self.statement("create temporary table"), self.pinned():
-            try:
-                for table in temporaries:
-                    self.execute(f"create temporary table {table.name} {table.definition}")
-                    made.append(table.name)
-                    self.fill(table.name, table.rows)
-                with self.transaction():
-                    yield
-            finally:
-                with suppress(self.driver_error):  # They end with the connection in any case.
-                    for name in made:
-                        self.execute(f"{self.drop_temporary} {name}")
+        with self.statement("create temporary table"), self.pinned(), ExitStack() as stack:
+            for table in temporaries:
+                stack.enter_context(self.filled(table))
+            with self.transaction():
+                yield
+
+    @contextmanager
+    def filled(self, table: Temporary) -> Iterator[None]:
+        """Call within a transaction, unless through `transaction_with`."""
+        self.execute(f"create temporary table {table.name} {table.definition}")
+        try:
+            self.fill(table.name, table.rows)
+            yield
+        finally:
+            with suppress(self.driver_error):  # It ends with the failed transaction, or else with the connection.
+                self.execute(f"{self.drop_temporary} {table.name}")
 
     def resume_transaction(self) -> None:  # noqa: B027
         """Call after DDL, which ends the transaction on MySQL."""

@@ -7,7 +7,7 @@ and settings, locks and temporary tables all end with it.
 import codecs
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from io import BytesIO
 from typing import Any, ClassVar
@@ -139,11 +139,16 @@ class PostgreSQL(Database):
 
     @contextmanager
     def transaction_with(self, temporaries: Sequence[Temporary]) -> Iterator[None]:
-        with self.transaction():
+        with self.transaction(), ExitStack() as stack:
             for table in temporaries:
-                self.execute(f"create temporary table {table.name} {table.definition} on commit drop")
-                self.fill(table.name, table.rows)
+                stack.enter_context(self.filled(table))
             yield
+
+    @contextmanager
+    def filled(self, table: Temporary) -> Iterator[None]:
+        self.execute(f"create temporary table {table.name} {table.definition} on commit drop")
+        self.fill(table.name, table.rows)
+        yield
 
     def kinds_of(self, description: Sequence[Any], cursor: Any) -> list[str]:
         return [KINDS_BY_OID.get(column.type_code, "text") for column in description]

@@ -3,8 +3,7 @@
 from typing import Any
 
 from analytics.db.database import CannotContinue
-from analytics.results.store import Store
-from analytics.results.tables import FORGOTTEN
+from analytics.results.store import FORGOTTEN_LISTS, Store
 
 
 class Fence:
@@ -33,6 +32,6 @@ class Fence:
         if store.ledger.exists():
             finished = f"from {store.ledger.table} where status = 'done'"
             state += store.db.execute(f"select count(*), max(id), max(finished_at) {finished}")
-        if FORGOTTEN.name in store.present():  # It outlives the ledger.
-            state += store.db.execute(f"select count(*) from {store.name(FORGOTTEN.name)}")
+        for name in sorted(store.present() & {*FORGOTTEN_LISTS}):  # They outlive the ledger.
+            state += store.db.execute(f"select count(*) from {store.name(name)}")
         return [row for row in state if row[0]]

@@ -1,6 +1,6 @@
 """Keeping default grants from opening our tables beyond the row-level security of their source."""
 
-from analytics.results.store import Store
+from analytics.results.store import FORGOTTEN_LISTS, Store
 from analytics.results.tables import FORGOTTEN, RUNS, STAGING
 
 
@@ -18,9 +18,8 @@ class GrantKeeper:
         store = self._store
         if not store.db.shares_row_security() or not store.ledger.exists():
             return
-        ours = {*store.owned(), RUNS.name}
-        if FORGOTTEN.name in store.present() and FORGOTTEN.fits(store.columns(FORGOTTEN.name)):
-            ours.add(FORGOTTEN.name)
+        lists = [name for name in store.present() & {*FORGOTTEN_LISTS} if FORGOTTEN.fits(store.columns(name))]
+        ours = {*store.owned(), *lists, RUNS.name}
         if store.db.source_traits is None:  # A guess is enough to close a new table, but not one that is in use.
             ours -= self._earlier
         self._withdrawn = store.db.withdraw_default_grants([store.prefix + table for table in ours])
@@ -32,7 +31,7 @@ class GrantKeeper:
 def withdrawal_warnings(store: Store) -> list[str]:
     """What was withdrawn through this store, with the way back. Empty if nothing was."""
     db = store.db
-    books = tuple(store.prefix + name for name in (STAGING, RUNS.name, FORGOTTEN.name))
+    books = tuple(store.prefix + name for name in (STAGING, RUNS.name, *FORGOTTEN_LISTS))
     results = {table: roles for table, roles in db.withdrawn.items() if not table.startswith(books)}
     if not results:
         return []

@@ -4,7 +4,6 @@ Each step looks at what is there and does only what is left, so a run that is ki
 """
 
 from analytics.results import collations, layout
-from analytics.results.publish import storable_source
 from analytics.results.result import Result
 from analytics.results.store import Store
 from analytics.results.tables import RUNS, TABLES, USER_TABLES
@@ -15,7 +14,6 @@ MIGRATION = "migration"
 def migrate(store: Store, source: str) -> None:
     """Call with the lock held, before anything is published."""
     if store.ledger.exists():
-        source = storable_source(store, source)
         _withdraw_default_grants(store)
         _add_columns_and_tables(store, source)
         _follow_source_collations(store, source)

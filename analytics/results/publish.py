@@ -52,11 +52,6 @@ def _storable(store: Store, table: str, frame: pl.DataFrame) -> pl.DataFrame:
     return frame.select(store.db.storable(frame[name]) if kind == "text" else name for name, kind in kinds.items())
 
 
-def storable_source(store: Store, source: str) -> str:
-    """For the ledger, whose other text is JSON in ASCII."""
-    return str(store.db.storable(pl.Series([source])).item())
-
-
 def _swap(store: Store, result: Result, source: str, staging: dict[str, str]) -> int:
     new = layout.missing(store, staging)
     row = store.ledger.start(result.analysis, [*staging, *new], result.id_kinds)
@@ -70,7 +65,7 @@ def _swap(store: Store, result: Result, source: str, staging: dict[str, str]) ->
             raise AnalyticsError(
                 f"The workers' rows for {store.prefix}{table} are incomplete, so the earlier ones stand. Run again."
             )
-    store.ledger.finish(row, result, storable_source(store, source), dict.fromkeys(new) | result.rows)
+    store.ledger.finish(row, result, source, dict.fromkeys(new) | result.rows)
     return row
 
 

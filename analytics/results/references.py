@@ -5,6 +5,8 @@ A `where` is a condition on our table, which is called `t` in it. Call within th
 
 from collections.abc import Callable, Iterable, Sequence
 
+import polars as pl
+
 from analytics.db.traits import Reference
 from analytics.errors import AnalyticsError
 from analytics.results.store import Store
@@ -18,6 +20,12 @@ def delete(store: Store, table: str, where: str = "1 = 1", id_kinds: dict[str, s
     kinds = TABLES[table].columns
     key = {name: id_kinds.get(kinds[name], kinds[name]) for name in TABLES[table].key}
     store.db.delete_rows(store.prefix + table, key, where)
+
+
+def delete_users(store: Store, table: str, ids: pl.Series) -> None:
+    id_kinds = store.ledger.claims()[table]
+    for where in store.among("user_id", ids) if len(ids) else ():
+        delete(store, table, where, id_kinds)
 
 
 def refuse_deleting(store: Store, table: str, where: str = "1 = 1") -> None:
