@@ -5,12 +5,16 @@ import uuid
 
 import pytest
 
-from tests.servers import SERVERS
+from tests.conftest import SERVER_KINDS
 
 USERS = "select * from users"
 on_postgresql = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
-on_mysql = pytest.mark.parametrize("database", [kind for kind in SERVERS if kind != "postgresql"], indirect=True)
-on_servers = pytest.mark.parametrize("database", list(SERVERS), indirect=True)
+on_mysql = pytest.mark.parametrize("database", SERVER_KINDS[1:], indirect=True)
+on_servers = pytest.mark.parametrize("database", SERVER_KINDS, indirect=True)
+
+
+def slow(*cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
 
 
 def add_people(database, **sections):
@@ -26,20 +30,6 @@ def new_account(database):
     account = name if database.kind == "postgresql" else f"{name}@'127.0.0.1'"
     database.execute(f"create user {account}")
     return account, re.sub(r"//\w+@", f"//{name}@", database.url)
-
-
-def back_to_format_1(database):
-    """After `gender`: no list of users, no baseline, and a view over the one table."""
-    database.execute(
-        "drop view analytics_users",
-        *(
-            f"drop table analytics_{name}"
-            for name in ("user_ids", "locations", "forecasts", "segments", "user_segments")
-        ),
-        "create view analytics_users as select user_id, gender, probability_female from analytics_genders",
-        "alter table analytics_runs drop column baseline",
-        """update analytics_runs set format_version = 1, tables = '{"genders": 4, "users": null}'""",
-    )
 
 
 def name_of(database):

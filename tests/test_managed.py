@@ -13,13 +13,14 @@ from analytics.db.encodings import nearest
 from analytics.results.publish import publish
 from analytics.results.result import Result
 from tests.conftest import TestDatabase
-from tests.hosting import USERS, add_people, back_to_format_1, name_of, on_mysql, on_postgresql
+from tests.format_1 import downgrade
+from tests.hosting import USERS, add_people, name_of, on_mysql, on_postgresql, slow
 
 NO_PADDING = {"mariadb": "utf8mb4_nopad_bin", "mysql": "utf8mb4_0900_bin"}
 
 
 @on_mysql
-@pytest.mark.parametrize("mode", [pytest.param("ANSI_QUOTES", marks=pytest.mark.slow), "ANSI,NO_BACKSLASH_ESCAPES"])
+@pytest.mark.parametrize("mode", [*slow("ANSI_QUOTES"), "ANSI,NO_BACKSLASH_ESCAPES"])
 def test_mysql_as_managed_services_set_it(database, userlore, request, mode):
     ids = ["o'; --\\", 'x"y', *"abcdef"]
     database.create("users", "id varchar(20) primary key, first_name text", [(each, "Susan") for each in ids])
@@ -47,8 +48,8 @@ def test_ranges_on_a_postgresql_that_publishes_all_tables(database, userlore):
 
 
 def text_users(database, collation):
-    rows = [(f"u{number}", "Susan") for number in range(4)]
-    database.create("users", f"id varchar(20) collate {collation} primary key, first_name text", rows)
+    rows = [(f"u{number}", "Susan", number, number % 2) for number in range(4)]
+    database.create("users", f"id varchar(20) collate {collation} primary key, first_name text, a int, b int", rows)
     database.configure(users=USERS)
 
 
@@ -57,7 +58,7 @@ def joined(database):
 
 
 @on_mysql
-@pytest.mark.parametrize("collation", ["utf8mb4_bin", "utf8mb4_unicode_ci", "latin1_bin", None])
+@pytest.mark.parametrize("collation", ["utf8mb4_bin", *slow("utf8mb4_unicode_ci", "latin1_bin", None)])
 def test_text_ids_join_to_their_source(database, userlore, collation):
     text_users(database, collation or NO_PADDING[database.kind])
     userlore("gender")
@@ -70,7 +71,8 @@ def test_text_ids_join_to_their_source(database, userlore, collation):
 def test_the_ids_of_format_1_come_to_join(database, userlore):
     text_users(database, NO_PADDING[database.kind])
     userlore("gender")
-    back_to_format_1(database)
+    userlore("segment", "--count", 2)
+    downgrade(database)
     database.execute("alter table users modify id varchar(20) collate utf8mb4_bin")
     with pytest.raises(Exception, match="1267"):
         joined(database)
@@ -79,7 +81,7 @@ def test_the_ids_of_format_1_come_to_join(database, userlore):
 
 
 @on_mysql
-@pytest.mark.parametrize("every", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["one", "every"])
+@pytest.mark.parametrize("every", [False, *slow(True)], ids=["one", "every"])
 def test_earlier_tables_take_the_collation_though_the_run_is_killed(database, userlore, monkeypatch, every):
     text_users(database, NO_PADDING[database.kind])
     execute, left = Database.execute, []
@@ -173,7 +175,7 @@ def test_letters_lose_their_accents_before_they_are_given_up():
     assert nearest("Łódź, Győr, 東京 – café", "latin1") == "Lódz, Gyor, ?? - café"
 
 
-@pytest.mark.parametrize("beside", [2.5, None], ids=["numbers", "text"])
+@pytest.mark.parametrize("beside", [2.5, *slow(None)], ids=["numbers", "text"])
 def test_an_infinite_amount_is_named(database, userlore, beside):
     add_people(database)
     holds_it = beside and database.kind not in NO_PADDING

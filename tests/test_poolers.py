@@ -14,7 +14,7 @@ from analytics import AnalyticsError
 from analytics.db import postgres, urls
 from analytics.db.postgres_options import split_settings
 from analytics.engine.job import Job
-from tests.hosting import USERS, add_people, name_of, on_postgresql, on_servers
+from tests.hosting import USERS, add_people, name_of, on_postgresql, on_servers, slow
 from tests.pooler import pooled  # noqa: F401
 
 STATE = """select array(select name || '=' || setting from pg_settings where source = 'session'
@@ -63,7 +63,7 @@ def cut_connections(database, server):
 
 
 @on_postgresql
-@pytest.mark.parametrize("size", [1, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("size", [1, *slow(3)])
 def test_every_command_works_and_leaves_nothing_on_the_connection(database, through, userlore, size):
     add_people(database).execute("create schema shop", "create schema ours", "alter table users set schema shop")
     pool = through(database, default_pool_size=size)
@@ -134,9 +134,9 @@ analytics.connect().run(['gender'])"""
 @on_postgresql
 def test_with_one_connection_the_run_that_is_overtaken_stops(database, through, userlore, monkeypatch):
     through(add_people(database), default_pool_size=1).configure(users=USERS)
-    during_the_fit(monkeypatch, lambda: analytics.connect().forget(3))
+    during_the_fit(monkeypatch, lambda: analytics.connect().run(["gender"]))
     assert userlore("run", status=1).stderr.count("since this one began") == 1
-    assert "analytics_genders" not in database.tables()
+    assert database.execute("select analysis from analytics_runs") == [("gender",)]
 
 
 @on_postgresql
@@ -174,6 +174,7 @@ def test_the_servers_idle_timeouts_do_not_end_the_lock(database, userlore, monke
 @pytest.mark.parametrize("other", ["has written", "is writing"])
 def test_a_run_that_lost_its_lock_to_another_says_so_once(database, servers, userlore, monkeypatch, request, other):
     add_people(database, output={"lock_timeout": 0.3})
+    userlore("gender")
 
     def overtake():
         cut_connections(database, servers(database.kind))
@@ -186,7 +187,7 @@ def test_a_run_that_lost_its_lock_to_another_says_so_once(database, servers, use
 
     during_the_fit(monkeypatch, overtake)
     assert userlore("run", status=1).stderr.count(f"Another userlore run {other}") == 1
-    assert "analytics_genders" not in database.tables()
+    assert database.execute("select analysis from analytics_runs where analysis <> 'forget'") == [("gender",)]
 
 
 @on_postgresql

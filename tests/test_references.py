@@ -7,7 +7,7 @@ import pytest
 
 import analytics
 from analytics.results import references
-from tests.hosting import add_people, name_of, new_account, on_mysql, on_postgresql, on_servers
+from tests.hosting import add_people, name_of, new_account, on_mysql, on_postgresql, on_servers, slow
 
 TO_GENDERS = "foreign key (user_id) references analytics_genders (user_id)"
 
@@ -24,7 +24,7 @@ def state(database, theirs="notes"):
     return [database.execute(f"select * from {name} order by 1") for name in (theirs, "analytics_genders", finished)]
 
 
-@pytest.mark.parametrize("action", ["on delete cascade", "on delete set null", ""])
+@pytest.mark.parametrize("action", ["on delete cascade", *slow("on delete set null", "")])
 def test_referenced_rows_are_updated_in_place_and_never_deleted(people, userlore, action):
     people.create("notes", f"id integer primary key, user_id bigint, {TO_GENDERS} {action}", [(1, 4), (2, None)])
     people.execute("update users set first_name = 'Peter'", "delete from users where id = 5")
@@ -102,7 +102,7 @@ def hidden_notes(database, userlore, action):
 
 
 @on_servers
-@pytest.mark.parametrize("action", ["on delete cascade", "on update cascade"])
+@pytest.mark.parametrize("action", ["on delete cascade", *slow("on update cascade")])
 def test_a_key_on_a_table_that_we_cannot_see_still_stops_us(database, userlore, action):
     notes, url = hidden_notes(database, userlore, action)
     userlore("gender", "--db", url)

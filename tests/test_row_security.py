@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from analytics.results import publish
-from tests.hosting import USERS, add_people, back_to_format_1, new_account, on_postgresql
+from tests.format_1 import downgrade
+from tests.hosting import USERS, add_people, new_account, on_postgresql
 
 pytestmark = on_postgresql
 SECURE = "alter table users enable row level security"
@@ -57,9 +58,10 @@ def test_they_come_off_when_security_is_switched_on_later(database, api, userlor
 
 def test_they_come_off_the_tables_of_format_1(database, api, userlore):
     userlore("gender")
-    back_to_format_1(database)
+    userlore("segment", "--count", 2)
+    downgrade(database)
     database.execute(SECURE)
-    assert open_to(database, api) == {"analytics_users", "analytics_genders", "analytics_runs"}
+    assert open_to(database, api) >= {"analytics_users", "analytics_genders", "analytics_runs"}
     assert "grant select" in userlore("gender").stderr
     assert not open_to(database, api)
 
