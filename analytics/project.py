@@ -32,6 +32,7 @@ from analytics.files import refuse_overwriting, replacing
 from analytics.ids import flattened, id_text
 from analytics.results.clean import clean, droppable, empty, filled
 from analytics.results.forget import forget, require_results
+from analytics.results.grants import withdrawal_warnings
 from analytics.results.result import Result
 from analytics.results.show import profile
 from analytics.results.store import Store
@@ -272,6 +273,7 @@ class Project:
     def write(self, *results: Result, force: bool = False) -> bool:
         """Publish results, each whole or not at all. Gives False, with a warning, if one was only a look back."""
         with self.databases.locked_store(create=True) as store:
+            self.databases.suit(store, self._discovered[0])
             publishable = []
             for result in results:
                 if result.provenance is None:
@@ -292,6 +294,8 @@ class Project:
                 publisher.begin(force=force)
                 publisher.publish(result)
                 publisher.finish()
+            for result in results[-1:]:
+                result.warnings += withdrawal_warnings(store)
         return len(publishable) == len(results)
 
     def run(

@@ -63,7 +63,7 @@ def init(
     app = Project(earlier, Databases.settle(earlier, db, output_db), earlier.section("run", Run))
     proposal = app.init(**choices)
     if not dry_run:
-        kept = {name: section for name, section in sections.items() if name not in ("database", *RELATIONS)}
+        kept = {name: section for name, section in sections.items() if name not in RELATIONS}
         elsewhere = output_db or earlier.section("output", Output).url
         proposal.write(config, force, app.databases.output_url if elsewhere else None, kept)
 

@@ -73,7 +73,8 @@ class Proposal:
         settings = {name: dict(section) for name, section in (kept or {}).items()}
         if output:
             settings.setdefault("output", {})["url"] = urls.for_config(output, folder)
-        parts.append(tomlkit.dumps({"database": {"url": urls.for_config(self.source, folder)}}))
+        database = settings.pop("database", {}) | {"url": urls.for_config(self.source, folder)}
+        parts.append(tomlkit.dumps({"database": database}))
         for relation, sql in self.queries.items():
             reasons = _comments(str(guess) for guess in self.found.guesses if guess.relation == relation)
             parts.append(f"[{relation}]\n{reasons}sql = {_block(sql)}\n")

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 from analytics.analyses.declaration import AnyAnalysis, Reads
 from analytics.config.settings import Settings
+from analytics.db.database import CannotContinue
 from analytics.engine import guards
 from analytics.engine.databases import Databases
 from analytics.engine.in_memory import InMemory
@@ -19,6 +20,7 @@ from analytics.engine.reader import Reader, digest
 from analytics.errors import NotPossible, explanation
 from analytics.modelling.cores import loading
 from analytics.results.ages import dated
+from analytics.results.grants import withdrawal_warnings
 from analytics.results.outline import Outline, Provenance
 from analytics.results.publish import drop_staging
 from analytics.results.result import Result
@@ -76,6 +78,7 @@ class Job:
                 store.refuse_strangers(table.name for analysis in chosen for table in analysis.tables)
             reader, look_back = reader_for(chosen, store), None
             if store and publishing:
+                databases.suit(store, reader.queries)
                 drop_staging(store)
                 look_back = None if force else guards.look_back(reader.run.as_of, store.ledger.latest())
             fitted = [each for each in chosen if refit or not (store and store.ledger.stored_model(each.name))]
@@ -119,6 +122,7 @@ class Job:
             with self._recording_failure(outcome, "tidying"):
                 publisher.finish()
                 outcome.notes += publisher.store.db.cautions()
+            outcome.warnings += withdrawal_warnings(publisher.store)
         return outcome
 
     def _publisher(self, outcome: Outcome, *, dry_run: bool, force: bool) -> Publisher | None:
@@ -186,6 +190,8 @@ class Job:
         except NotPossible as reason:
             log.info("Skipped %s: %s", name, reason)
             outcome.skipped[name] = str(reason)
+        except CannotContinue:
+            raise
         except Exception as error:
             log.exception("%s failed", name)
             outcome.failed[name], outcome.exceptions[name] = explanation(error), error

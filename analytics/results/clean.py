@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from analytics.analyses.declaration import AnyAnalysis
 from analytics.errors import AnalyticsError
+from analytics.results import references
 from analytics.results.store import FORGOTTEN_LISTS, Store
 from analytics.results.tables import VIEW
 
@@ -19,8 +20,9 @@ def droppable(store: Store) -> list[str]:
 
 def clean(store: Store) -> list[str]:
     db, tables = store.db, droppable(store)
-    _refuse_if_needed_by_views(store, tables)
     with db.transaction():
+        _refuse_if_needed_by_views(store, tables)
+        references.refuse_dropping(store, tables)
         for table in tables:
             db.execute(f"drop {'view' if table == VIEW else 'table'} {store.name(table)}")
     return tables
@@ -37,7 +39,7 @@ def empty(store: Store, analyses: Sequence[AnyAnalysis]) -> list[str]:
     tables, published = filled(store, analyses), store.ledger.latest()
     with store.db.transaction():
         for table in tables:
-            store.db.execute(f"delete from {store.name(table)}")
+            references.delete(store, table)
         for analysis in analyses:
             if analysis.name in published:
                 store.ledger.withdraw(analysis)

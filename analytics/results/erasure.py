@@ -9,7 +9,7 @@ from analytics.analyses.registry import ANALYSES
 from analytics.dataset import Frames
 from analytics.errors import AnalyticsError
 from analytics.ids import id_text, rows_of
-from analytics.results import publish
+from analytics.results import publish, references
 from analytics.results.store import Store
 from analytics.results.tables import TABLES, USER_TABLES
 
@@ -23,7 +23,7 @@ def erase(store: Store, ids: pl.Series, clear: Collection[str] = ()) -> None:
             theirs = {table.name: store.read_for(table.name, ids) for table in analysis.tables if table in tables}
             _leave_analysis(store, analysis, ids, theirs)
     for table in tables:
-        store.delete(table.name, ids)
+        references.delete_users(store, table.name, ids)
         for column, holds in table.columns.items():
             if holds == "user" and column != "user_id":
                 _leave_lists(store, table, column, ids)
@@ -68,5 +68,5 @@ def _leave_lists(store: Store, table: Table, column: str, ids: pl.Series) -> Non
     rows = rows.filter(rows_of(rows[column], ids).is_null())
     if "position" in table.key:
         rows = rows.with_columns(position=pl.int_range(1, pl.len() + 1).over("user_id"))
-    store.delete(table.name, users)
+    references.delete_users(store, table.name, users)
     publish.fill(store, table.name, store.name(table.name), rows)

@@ -9,6 +9,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import polars as pl
+
 from analytics.analyses.declaration import Analysis, AnyAnalysis, ItsFigures, ItsSettings
 from analytics.analyses.model import AnyModel, Model
 from analytics.dataset import now
@@ -136,7 +138,7 @@ class Ledger:
             status="done",
             started_at=result.started_at,
             finished_at=now(),
-            source=source,
+            source=self.db.storable(pl.Series([source])).item(),  # The other text is JSON, in ASCII.
             as_of=result.as_of,
             settings=result.settings,
             versions=_versions(),

@@ -6,6 +6,7 @@ from typing import Self
 import polars as pl
 
 from analytics.ids import rows_of
+from analytics.results.replace import update_rows
 from analytics.results.store import Store
 from analytics.results.tables import USER_IDS
 
@@ -40,6 +41,6 @@ class Turnover:
 
     def enrol(self, store: Store) -> None:
         """Call within a transaction."""
-        store.delete(USER_IDS.name, self.changed["user_id"])
-        if rows := [each for each in (self.arrived, self.changed) if each.height]:
-            store.db.fill(store.name(USER_IDS.name), pl.concat(rows))
+        update_rows(store, USER_IDS, self.changed)
+        if self.arrived.height:
+            store.db.fill(store.name(USER_IDS.name), self.arrived)

@@ -77,11 +77,6 @@ class Store:
             raise stranger(self.prefix + table)
         return values.ids(self.db.read(f"select user_id from {self.name(table)}").to_series(), "user_id")
 
-    def delete(self, table: str, ids: pl.Series) -> None:
-        """The rows of these users."""
-        for where in self.among("user_id", ids) if len(ids) else ():
-            self.db.execute(f"delete from {self.name(table)} where {where}")
-
     def read(self, table: str, columns: Iterable[str] | None = None, where: str | None = None) -> pl.DataFrame:
         kinds = {name: TABLES[table].columns[name] for name in columns or TABLES[table].columns}
         frame = self.db.read(
