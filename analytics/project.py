@@ -1,6 +1,5 @@
 """The Python API, which the commands also use."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
@@ -21,18 +20,16 @@ from analytics.config.settings import Report, Run
 from analytics.dataset import Dataset, now
 from analytics.db import urls
 from analytics.engine.databases import Databases
-from analytics.engine.forgotten import forgotten_ids
-from analytics.engine.guards import look_back
-from analytics.engine.job import Job, Outcome, Progress, outline_with_events
-from analytics.engine.publisher import Publisher
+from analytics.engine.forgotten import forgotten_ids, left_behind
+from analytics.engine.job import Job, Outcome, Progress
 from analytics.engine.range_tasks import Delivery
 from analytics.engine.reader import Reader
-from analytics.errors import AnalyticsError, LookBackWarning, suggest
+from analytics.engine.writing import publish_all
+from analytics.errors import AnalyticsError, suggest
 from analytics.files import refuse_overwriting, replacing
 from analytics.ids import flattened, id_text
 from analytics.results.clean import clean, droppable, empty, filled
 from analytics.results.forget import forget, require_results
-from analytics.results.grants import withdrawal_warnings
 from analytics.results.result import Result
 from analytics.results.show import profile
 from analytics.results.store import Store
@@ -274,29 +271,7 @@ class Project:
         """Publish results, each whole or not at all. Gives False, with a warning, if one was only a look back."""
         with self.databases.locked_store(create=True) as store:
             self.databases.suit(store, self._discovered[0])
-            publishable = []
-            for result in results:
-                if result.provenance is None:
-                    raise AnalyticsError(f"This {result.analysis} result was not computed by a Project.")
-                if not store.forgotten().is_in(result.provenance.forgotten.implode()).all():
-                    raise AnalyticsError(
-                        f"Users were forgotten after this {result.analysis} result was made. Compute it again."
-                    )
-                if not force and (why := look_back(result.provenance.as_of, store.ledger.latest())):
-                    result.warnings.append(why)
-                    warnings.warn(why, LookBackWarning, stacklevel=2)
-                else:
-                    publishable.append((result, result.provenance))
-            for result, provenance in publishable:
-                publisher = Publisher(
-                    self.databases, store, provenance, lambda: outline_with_events(self._reader([], store))
-                )
-                publisher.begin(force=force)
-                publisher.publish(result)
-                publisher.finish()
-            for result in results[-1:]:
-                result.warnings += withdrawal_warnings(store)
-        return len(publishable) == len(results)
+            return publish_all(self.databases, store, results, lambda: self._reader([], store), force=force)
 
     def run(
         self,
@@ -353,7 +328,9 @@ class Project:
             known = {user for rows in store.rows_of_users(ids).values() for user in id_text(rows["user_id"])}
             if not dry_run:
                 forget(store, ids, kind, self.source)
-        return {"forgotten": ids.to_list(), "without_results": ids.filter(~id_text(ids).is_in(list(known))).to_list()}
+        unknown = ids.filter(~id_text(ids).is_in(list(known)))
+        erased = {"forgotten": ids.to_list(), "without_results": unknown.to_list()}
+        return erased | {"still_in": [self.source]} if left_behind(self.databases, ids) else erased
 
     def clean(self, *names: str, dry_run: bool = False) -> list[str]:
         """Drop our tables, except `forgotten`; or with `names`, only empty those analyses'. Gives the tables' names."""

@@ -2,7 +2,8 @@
 
 A run in a child process replaces one version of the results with another. Just after its n-th SQL statement,
 for a random n, something goes wrong. Whatever happened, each analysis must then be wholly one version, the
-one that the ledger names; the application's table must be unchanged; and the next run must succeed.
+one that the ledger names; the application's tables, one of which has a cascading key to ours, must be
+unchanged; and the next run must succeed.
 One run in four finds the results in format 1, and meets its fault while it migrates them.
 """
 
@@ -27,6 +28,7 @@ from analytics.engine import publisher
 from analytics.results.migration import migrate
 from tests.conftest import TestDatabase
 from tests.format_1 import downgrade
+from tests.pooler import CLEAN, left_behind, pgbouncer
 from tests.servers import SERVERS
 
 USERS = 1500
@@ -87,14 +89,17 @@ def nightly_run(folder, url, version, cluster, statement, pipe):
 
 
 class Trial:
-    def __init__(self, database, server):
-        self.database, self.server, self.url = database, server, database.url
+    def __init__(self, database, server, pooler):
+        """`pooler` is the port of one to go through."""
+        self.database, self.server, self.url, self.pooler = database, server, database.url, pooler
         ids = pl.int_range(USERS, eager=True)
         people = {"id": ids, "first_name": pl.Series(["Susan", "Andrea", "Peter"]).gather(ids % 3)}
         with database.open() as db:
             db.execute("create table users (id integer, first_name varchar(20), a integer, b integer)")
             db.fill("users", pl.DataFrame(people | {"a": ids % 4 * 100 + ids % 7, "b": ids % 2 * 50 + ids % 11}))
-        if server:
+        if pooler:
+            self.url = database.url.replace(f":{server.port}/", f":{pooler}/")
+        elif server:
             name = self.account = f"nightly_{database.url.rpartition('/')[2]}"
             self.url = database.url.replace("//postgres@", f"//{name}@").replace("//root@", f"//{name}@")
             self.account += "@'127.0.0.1'" * (database.dialect == "mysql")
@@ -108,6 +113,10 @@ class Trial:
             self.expected += [self.content()] if len(self.expected) < 2 else []
         assert all(self.expected[0][name] != self.expected[1][name] for name in CONTENT)
         self.version = 1
+        key = "foreign key (user_id) references analytics_genders (user_id) on delete cascade"
+        database.create("notes", f"user_id bigint, {key}", [(7,)])
+        if server and not pooler:
+            self.privileges("grant", "to")
         self.downgrade()
         self.migration = self.run(self.version, None)["migration"]
 
@@ -200,6 +209,8 @@ class Trial:
             db.execute(statement)
 
     def faults(self):
+        if self.pooler:
+            return [self.kill, self.interrupt, self.lock]
         on_servers = [self.dropped_connection, self.missing_privilege, self.server_restart]
         return [self.kill, self.interrupt, self.lock, self.full_disk, *(on_servers if self.server else [self.kill])]
 
@@ -227,18 +238,21 @@ class Trial:
             assert rows == self.expected[version][name], f"{name} is torn after {fault.__name__}"
             assert stopped or version == target, f"{name} was lost after {fault.__name__}"
         assert self.database.execute("select * from users order by id") == self.users
+        assert self.database.execute("select * from notes") == [(7,)]
+        if self.pooler:
+            assert left_behind(TestDatabase(self.database.kind, self.url)) == CLEAN
         assert self.database.execute("select count(gender), count(segment) from analytics_users") == [(USERS, USERS)]
 
         assert not app.run(VERSIONS[target]).failed
         assert self.content() == self.expected[target]
-        assert self.database.tables() == {"users", *RESULT_TABLES}
+        assert self.database.tables() == {"users", "notes", *RESULT_TABLES}
         self.version = target
         return stopped
 
 
-def survive(database, server, count, seed):
+def survive(database, server, count, seed, pooler=None):
     """By kind of fault: how many were injected, and how many of those stopped the run."""
-    trial, dice = Trial(database, server), random.Random(seed)
+    trial, dice = Trial(database, server, pooler), random.Random(seed)
     injected, stopped = Counter(), Counter()
     for turn in range(count):
         fault = trial.faults()[turn % len(trial.faults())]
@@ -253,17 +267,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300, help="faults on each database")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("databases", nargs="*", default=["sqlite", *SERVERS])
+    parser.add_argument("databases", nargs="*", default=["sqlite", *SERVERS, "pgbouncer"])
     options = parser.parse_args()
-    for kind in options.databases:
+    for target in options.databases:
+        kind = "postgresql" if target == "pgbouncer" else target
         with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as stack:
             server = SERVERS[kind](durable=True) if kind in SERVERS else None
             if server:
                 stack.callback(server.remove)
             database = TestDatabase(kind, server.new_database() if server else f"{folder}/app.sqlite3")
-            counts = survive(database, server, options.count, options.seed)
+            pooler = stack.enter_context(pgbouncer(server)) if target == "pgbouncer" else None
+            counts = survive(database, server, options.count, options.seed, pooler)
         told = ", ".join(f"{name} {injected} ({stopped})" for name, (injected, stopped) in counts.items())
-        print(f"{kind}: nothing torn or lost in {options.count} faults. Injected (and stopped the run): {told}")
+        print(f"{target}: nothing torn or lost in {options.count} faults. Injected (and stopped the run): {told}")
 
 
 if __name__ == "__main__":

@@ -8,10 +8,23 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from tests.conftest import TestDatabase, unavailable
 from tests.servers import program
+
+STATE = """select array(select name || '=' || setting from pg_settings where source = 'session'
+                        and name not in ('application_name', 'client_encoding')),
+    (select count(*) from pg_locks where locktype = 'advisory'),
+    (select count(*) from pg_class where relpersistence = 't'), (select count(*) from pg_prepared_statements)"""
+CLEAN = ([], 0, 0, 0)
+
+
+def left_behind(database):
+    """What the application finds on the pool's connection."""
+    with psycopg.connect(database.url, autocommit=True, prepare_threshold=None) as application:
+        return application.execute(STATE).fetchone()
 
 
 @contextmanager

@@ -41,6 +41,14 @@ def test_moving_the_results_brings_nobody_back(three, userlore):
     assert published(elsewhere, "third_") == [1]
 
 
+def test_results_that_stayed_behind_are_pointed_out(three, userlore):
+    userlore("gender")
+    userlore("gender", "--output-db", "results.db")
+    assert "still mention" in " ".join(userlore("forget", 2, "--output-db", "results.db").stderr.split())
+    userlore("clean", "--yes")
+    assert "still_in" not in userlore("forget", 3, "--output-db", "results.db", "--json")
+
+
 def test_another_applications_list_is_not_ours(three, userlore):
     other = TestDatabase("sqlite", "other.db")
     other.create("users", "id integer, first_name text", [(1, "Ann"), (2, "Tom")])

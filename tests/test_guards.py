@@ -11,6 +11,7 @@ import pytest
 import analytics
 from analytics.errors import LookBackWarning
 from tests.conftest import TestDatabase
+from tests.format_1 import downgrade
 from tests.nightly import EVENTS, SOME, Shop, before, between
 from tests.shops import moment, purchases
 
@@ -34,6 +35,18 @@ def test_a_look_back_prints_and_publishes_nothing(database, userlore):
     assert userlore("segment", "--json")["as_of"].startswith("2024-12")
 
 
+@pytest.mark.parametrize("date", [["2024-03-01", "--force"], ["2204-01-01"]])
+def test_a_model_for_a_date_out_of_turn_does_not_stay(sqlite, userlore, date):
+    shop, listing = Shop(sqlite), "select * from analytics_user_segments join analytics_segments on id = segment_id"
+    userlore("segment")
+    usual = shop.execute(listing)
+    for _ in range(2):
+        userlore("segment", "--as-of", *date)
+    assert shop.execute(listing) != usual
+    assert not userlore("segment", "--json")["refitted"]
+    assert shop.execute(listing) == usual
+
+
 def test_a_date_published_in_the_future_blocks_nothing(sqlite, userlore):
     Shop(sqlite)
     userlore("segment", "--as-of", "2204-12-01")
@@ -48,6 +61,7 @@ def test_after_a_trial_the_segments_come_back_as_they_were(database, userlore):
     usual = {(row[0], row[1], row[-1]) for row in shop.execute(listing)}
     for trial in (["--count", 3], ["--count", 7, "--method", "diana"]):
         userlore("segment", *trial)
+    userlore("forget", 99999)
     assert not userlore("segment", "--json")["refitted"]
     assert {(row[0], row[1], row[-1]) for row in shop.execute(listing)} == usual
     assert shop.execute("select count(previous_segment_id) from analytics_user_segments") == [(0,)]
@@ -93,6 +107,24 @@ def test_the_guard_holds_until_the_data_returns_or_it_is_overruled(database, use
     shop.has(pl.col("id") % 2 == 0)
     userlore("segment", "--force")
     userlore("segment")
+
+
+def test_a_slight_loss_is_a_warning_and_its_return_is_not_refused(sqlite, userlore):
+    shop = Shop(sqlite)
+    userlore("segment")
+    shop.has(pl.col("id") % 9 > 1)
+    assert "has changed since" in userlore("segment").stderr
+    assert "Warning" not in userlore("segment").stderr
+    shop.has()
+    assert "back to what it was" in userlore("segment").stderr
+
+
+def test_a_catalogue_that_no_longer_matches_stops_the_run(sqlite, userlore):
+    shop = Shop(sqlite, events=EVENTS.replace(" from", ", id % 9 as item_id from"), items="select * from items")
+    sqlite.create("items", "id integer", [(n,) for n in range(9)])
+    userlore("segment")
+    shop.execute("update items set id = id + 100")
+    assert "matched no item" in " ".join(userlore("segment", status=1).stderr.split())
 
 
 def test_an_edited_query_starts_afresh(sqlite, userlore):
@@ -165,13 +197,32 @@ def test_a_first_run_warns_of_a_wrong_join(sqlite, userlore, sections, warning):
 @pytest.mark.parametrize("command", [["run", *SOME], ["gender"]])
 def test_another_application_cannot_take_over_the_output(database, userlore, first_id, command):
     ours = Shop(TestDatabase("sqlite", "ours.db"), output={"url": database.url})
-    userlore("run", *SOME)
+    userlore(*command)
     ours.database, ours.execute = database, database.execute
     stored = ours.stored()
     Shop(TestDatabase("sqlite", "theirs.db"), seed=1, first_id=first_id, output={"url": database.url})
     assert "another application" in " ".join(userlore(*command, status=1).stderr.split())
     assert ours.stored() == stored
     userlore(*command, "--force")
+
+
+def test_another_application_cannot_take_over_results_of_format_1(userlore):
+    output = TestDatabase("sqlite", "results.db")
+    Shop(TestDatabase("sqlite", "ours.db"), output={"url": output.url})
+    userlore("run", *SOME)
+    downgrade(output)
+    Shop(TestDatabase("sqlite", "theirs.db"), first_id=5000, output={"url": output.url})
+    userlore("gender", status=1)
+    assert "analytics_user_ids" not in output.tables()
+
+
+def test_a_copy_in_another_time_zone_is_the_same_application(sqlite, userlore):
+    daily = purchases([(n, moment(n // 100), 20.0) for n in range(600)])
+    shop = Shop(sqlite, orders=daily, output={"url": "results.db"})
+    userlore("gender")
+    shop.execute("update orders set created_at = datetime(created_at, '+2 hours')")
+    shutil.copy(sqlite.url, "copy.db")
+    userlore("gender", "--db", "copy.db")
 
 
 def test_a_replica_or_a_new_host_is_the_same_application(sqlite, userlore):

@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import psycopg
 import pytest
 
 import analytics
@@ -15,13 +14,7 @@ from analytics.db import postgres, urls
 from analytics.db.postgres_options import split_settings
 from analytics.engine.job import Job
 from tests.hosting import USERS, add_people, name_of, on_postgresql, on_servers, slow
-from tests.pooler import pooled  # noqa: F401
-
-STATE = """select array(select name || '=' || setting from pg_settings where source = 'session'
-                        and name not in ('application_name', 'client_encoding')),
-    (select count(*) from pg_locks where locktype = 'advisory'),
-    (select count(*) from pg_class where relpersistence = 't'), (select count(*) from pg_prepared_statements)"""
-CLEAN = ([], 0, 0, 0)
+from tests.pooler import CLEAN, STATE, left_behind, pooled  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -32,12 +25,6 @@ def impatient(monkeypatch):
 @pytest.fixture
 def through(pooled):  # noqa: F811
     return pooled
-
-
-def left_behind(database):
-    """What the application finds on the pool's connection."""
-    with psycopg.connect(database.url, autocommit=True, prepare_threshold=None) as application:
-        return application.execute(STATE).fetchone()
 
 
 def during_the_fit(monkeypatch, happening):

@@ -50,3 +50,10 @@ def test_a_stray_date_counts_once_further_orders_follow_it(sqlite, userlore):
     shop.order(3, "2025-06-02 11:00:00", id=10**6 + 2)
     done = userlore("segment", "--json")
     assert done["as_of"].startswith("2025-06-02") and not done["data_warnings"]
+
+
+def test_a_costly_item_that_several_buy_is_no_stray(sqlite, userlore):
+    shop = Shop(sqlite)
+    for user in range(4):
+        shop.order(user, "2024-11-01 10:00:00", 9000, id=10**6 + user)
+    assert not userlore("segment", "--json")["data_warnings"]

@@ -118,6 +118,11 @@ class Model(ABC, Generic[ItsSettings, ItsFigures]):
         return Erasure()
 
     @classmethod
+    def may_single_out(cls, figures: ItsFigures, users: int) -> bool:
+        """Whether the model that was fitted with these figures may describe just a group of so many users."""
+        return False
+
+    @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
         """This class's fields, from what the first release stored."""
         return stored

@@ -29,6 +29,8 @@ def forget(user_ids: tuple[str, ...], dry_run: bool, as_json: bool, **options: A
         output.warn(
             f"No result mentions the user {output.plain(user)}. Check the id; it goes on the list all the same."
         )
+    for database in erased.get("still_in", []):
+        output.warn(f"Earlier results in {database} still mention them. Run forget or clean on that database too.")
     if as_json:
         output.document({"database": app.output, "dry_run": dry_run} | erased)
     else:

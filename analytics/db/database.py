@@ -12,31 +12,11 @@ import polars as pl
 import sqlalchemy as sa
 
 from analytics.db import urls
+from analytics.db.advice import advice_on
 from analytics.db.dialect import NOT_A_NUMBER, Dialect, Refused
 from analytics.db.schema_rows import Rows, SchemaRows
 from analytics.db.traits import Reference, SourceTraits
 from analytics.errors import AnalyticsError
-
-#: What to do next, by what the driver's message says.
-ADVICE = {
-    r"affected by row-level security": "Results from some of the rows would be wrong. Use a role with BYPASSRLS, "
-    "or accept the rows that the policy shows with `[database] row_security = true`.",
-    r"no equivalent in encoding": "This database's encoding cannot hold that text, and ids are never altered. "
-    "Send results to a UTF-8 database with --output-db.",
-    r"violates foreign key|foreign key constraint": "Your rows refer to rows of ours that would go or change. "
-    "Change those rows, or drop the foreign key.",
-    r"invalid byte sequence": "The text is not UTF-8. Convert it in the query, with convert_from.",
-    r"password|access denied for user .*using|authentication": "Check the user and the password. A config "
-    "file holds none: give it in --db, DATABASE_URL, PGPASSWORD or MYSQL_PWD.",
-    r"read.?only|permission denied|denied|must be owner": "Check this user's privileges. To keep the "
-    "application's database read-only, send results elsewhere with --output-db.",
-    r"locked|lock timeout|lock wait": "Another program holds a lock. Try again, or raise [output] lock_timeout.",
-    r"is full|no space|disk full|disk i/o|too large": "Free some disk space and run again.",
-    r"blob too big": "A column is past SQLite's limit of 1 GB at once. Read in ranges, with --cluster serial.",
-    r"not a database|malformed$": "Check that the path is that of a sound SQLite file.",
-    r"database .* does not exist|unknown database|schema .* does not exist": "Check the name, or create it.",
-    r"connect|gone away|terminat|shutdown|closed": "Check the address, and that the server is running.",
-}
 
 
 def subquery(sql: str) -> str:
@@ -406,6 +386,4 @@ class Database(ABC):
             for secret in (self.url.password, *map(self.url.query.get, urls.SECRET_OPTIONS)):
                 if secret:
                     message = re.sub(rf"(?<!\w){re.escape(str(secret))}(?!\w)", "***", message)
-            if not re.search(r"syntax|column|no such|relation .* not exist", message, re.IGNORECASE):
-                advice = next((tip for sign, tip in ADVICE.items() if re.search(sign, message, re.I)), advice)
-            raise AnalyticsError(f"{doing}: {message}. {advice}".strip()) from None
+            raise AnalyticsError(f"{doing}: {message}. {advice_on(message) or advice}".strip()) from None

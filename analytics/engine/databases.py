@@ -52,6 +52,10 @@ class Databases:
             )
         return cls(source, chosen(output_db, output.url) or source, output, database.row_security)
 
+    @property
+    def are_separate(self) -> bool:
+        return self.output_url != self.source_url
+
     def source(self) -> Database:
         db = open_database(self.source_url, timeout=self.output.lock_timeout)
         db.accepts_row_security = self.row_security

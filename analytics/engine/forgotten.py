@@ -2,25 +2,38 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 
 from analytics.db import urls
 from analytics.db.database import Database
 from analytics.engine.databases import Databases
-from analytics.ids import id_text
+from analytics.errors import AnalyticsError
+from analytics.ids import every_spelling, id_text
 from analytics.results.store import FORGOTTEN_LISTS, Store
 from analytics.results.tables import FORGOTTEN
 
 
 def forgotten_ids(databases: Databases, store: Store | None) -> pl.Series:
     """As text."""
-    source, shared = urls.public(databases.source_url), databases.output_url != databases.source_url
+    source, shared = urls.public(databases.source_url), databases.are_separate
     lists = [store.forgotten(), *_lists(store.db, source, is_source=not shared)] if store else []
     if shared:
         with databases.source() as db:
             lists += _lists(db, source, is_source=True)
     return pl.concat([pl.Series(dtype=pl.String), *lists]).unique(maintain_order=True)
+
+
+def left_behind(databases: Databases, ids: pl.Series) -> bool:
+    """Whether results from before a move to another output database still mention these users."""
+    if databases.are_separate:
+        # Erasure must not depend on the application's database, which may be out of reach.
+        with suppress(AnalyticsError), databases.source() as db, db.explained("Cannot look for earlier results"):
+            earlier = Store(db, databases.output.prefix)
+            if kind := earlier.user_kind():
+                return bool(earlier.rows_of_users(every_spelling(ids, kind)))
+    return False
 
 
 def _lists(db: Database, source: str, *, is_source: bool) -> Iterator[pl.Series]:

@@ -20,12 +20,19 @@ SETTLING_DAYS = 14
 CHANGED_SHARE, CHANGED_COUNT = 0.25, 50
 #: A window that rolls forward does not lose this share of its orders at once.
 LOST_BEGINNING = 0.75
+#: Past these, a run goes on with a warning.
+NOTABLE_SHARE, NOTABLE_BEGINNING = 0.1, 0.4
+#: So much more of the events matching no item is no change of season.
+UNLISTED_RISE = 0.5
 #: Past this share of the users forgotten, the history before and after cannot be compared.
 FORGOTTEN_SHARE = 0.1
 FEWEST_COMPARED = 5
 #: First orders agree if they do so this much more often than those of neighbouring ids.
 BEYOND_CHANCE = 0.15
+WIDEST_TIME_ZONE = timedelta(hours=14)
 REPEATED_SHARE = 0.05
+#: Each day with its orders and its money.
+Days = list[tuple[str, int, float]]
 
 
 @dataclass(frozen=True)
@@ -35,14 +42,17 @@ class Baseline:
     queries: str
     users: int
     forgotten: int
-    #: Each day with its orders and its money.
-    days: list[tuple[str, int, float]]
+    days: Days
+    unlisted_share: float | None
+    #: The days as they were before the last change that was let through with a warning.
+    earlier: Days
 
     @classmethod
-    def of(cls, provenance: Provenance, days: pl.DataFrame) -> Self:
+    def of(cls, provenance: Provenance, days: pl.DataFrame, earlier: Days) -> Self:
         past = days.filter(pl.col("day") <= provenance.read_at.date()).sort("day")
         rows = [(str(day), orders, round(money, 2)) for day, orders, money in past["day", "orders", "money"].rows()]
-        return cls(provenance.queries, provenance.outline.users.height, len(provenance.forgotten), rows)
+        users, forgotten = provenance.outline.users.height, len(provenance.forgotten)
+        return cls(provenance.queries, users, forgotten, rows, provenance.unlisted_share, earlier)
 
     @classmethod
     def stored(cls, document: dict[str, Any] | None, provenance: Provenance) -> Self | None:
@@ -55,9 +65,13 @@ class Baseline:
     def document(self) -> dict[str, Any]:
         return asdict(self)
 
-    def frame(self) -> pl.DataFrame:
-        rows = [(date.fromisoformat(day), orders, money) for day, orders, money in self.days]
-        return pl.DataFrame(rows, {"day": pl.Date, "orders": pl.Int64, "money": pl.Float64}, orient="row")
+    def restored(self) -> Days:
+        """The history if that change were undone."""
+        return self.earlier + [each for each in self.days if each[0] > self.earlier[-1][0]] if self.earlier else []
+
+
+def is_ahead(as_of: datetime | None) -> bool:
+    return as_of is not None and as_of > now() + timedelta(days=1)
 
 
 def look_back(as_of: datetime | None, runs: Mapping[str, LastRun]) -> str | None:
@@ -71,13 +85,19 @@ def look_back(as_of: datetime | None, runs: Mapping[str, LastRun]) -> str | None
     return None
 
 
-def changed_history(baseline: Baseline, days: pl.DataFrame, as_of: datetime | None) -> str | None:
-    before = baseline.frame()
-    if before.is_empty():
+def changed_history(known: Days, days: pl.DataFrame, as_of: datetime | None, *, slightly: bool = False) -> str | None:
+    if not known:
         return None
+    share, lost_beginning = (NOTABLE_SHARE, NOTABLE_BEGINNING) if slightly else (CHANGED_SHARE, LOST_BEGINNING)
+    rows = [(date.fromisoformat(day), orders, money) for day, orders, money in known]
+    before = pl.DataFrame(rows, {"day": pl.Date, "orders": pl.Int64, "money": pl.Float64}, orient="row")
+
+    def differs(was: float, are: float) -> bool:
+        return abs(are - was) > max(share * was, CHANGED_COUNT)
+
     if before["day"][0] == NO_DAY:  # Without dates nothing tells new orders from old ones, so only a loss shows.
         was, are = int(before["orders"].sum()), int(days["orders"].sum())
-        return f"there were {was:,} orders, and now there are {are:,}" if are < was and _differs(was, are) else None
+        return f"there were {was:,} orders, and now there are {are:,}" if are < was and differs(was, are) else None
 
     first, last = before["day"][0], before["day"][-1]
     # A run without --as-of covers the present, so orders that are missing at the end count as missing.
@@ -87,21 +107,24 @@ def changed_history(baseline: Baseline, days: pl.DataFrame, as_of: datetime | No
         first_now, last_now = days["day"].sort()[0], days["day"].sort()[-1]
         lost = int(before.filter(pl.col("day") < first_now)["orders"].sum())
         rolled = 2 * (last_now - last) >= first_now - first
-        if first_now > first and (rolled or lost <= LOST_BEGINNING * int(before["orders"].sum())):
+        if first_now > first and (rolled or lost <= lost_beginning * int(before["orders"].sum())):
             start = first_now + timedelta(days=1)  # A window's first day may be only partly in it.
     (was, spent), (are, spend) = (
         each.filter(pl.col("day").is_between(start, end)).select(pl.sum("orders", "money")).row(0)
         for each in (before, days)
     )
-    if _differs(was, are):
+    if differs(was, are):
         return f"from {start} to {end} there were {was:,} orders, and now there are {are:,}"
-    if spent and _differs(was, was * spend / spent):
+    if spent and differs(was, was * spend / spent):
         return f"from {start} to {end} the orders came to {spent:,.2f}, and now they come to {spend:,.2f}"
     return None
 
 
-def _differs(was: float, are: float) -> bool:
-    return abs(are - was) > max(CHANGED_SHARE * was, CHANGED_COUNT)
+def lost_items(baseline: Baseline, provenance: Provenance) -> str | None:
+    was, are = baseline.unlisted_share, provenance.unlisted_share
+    if was is None or are is None or are - was <= UNLISTED_RISE:
+        return None
+    return f"{percent(was)} of the events matched no item, and now {percent(min(are, 1))} do"
 
 
 def many_gone(turnover: Turnover, share: float = CHANGED_SHARE) -> str | None:
@@ -127,6 +150,10 @@ def other_first_orders(turnover: Turnover) -> str | None:
         within = both
     if within.height < FEWEST_COMPARED:
         return None
+    offset = (pl.col("now") - pl.col("then")).median()  # A copy may keep its times in another zone.
+    within = within.with_columns(
+        pl.when(offset.abs() <= WIDEST_TIME_ZONE).then(pl.col("now") - offset).otherwise("now")
+    )
     for leeway in (timedelta(0), timedelta(days=1)):  # An edited query may take its time from another column.
         agree, by_chance = within.select(
             ((pl.col("then") - pl.col("now").shift(step)).abs() <= leeway).mean().alias(str(step)) for step in (0, 1)

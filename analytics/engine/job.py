@@ -57,6 +57,7 @@ class Job:
     refit: bool
     #: Why a job that was to publish does not.
     look_back: str | None
+    out_of_turn: bool
 
     @classmethod
     @contextmanager
@@ -76,26 +77,29 @@ class Job:
             store = stack.enter_context(databases.locked_store(create=True) if publishing else databases.store_if_any())
             if store:
                 store.refuse_strangers(table.name for analysis in chosen for table in analysis.tables)
-            reader, look_back = reader_for(chosen, store), None
+            reader = reader_for(chosen, store)
+            as_of = reader.run.as_of
+            earlier = guards.look_back(as_of, store.ledger.latest()) if store and as_of else None
+            look_back = earlier if publishing and not force else None
             if store and publishing:
                 databases.suit(store, reader.queries)
                 drop_staging(store)
-                look_back = None if force else guards.look_back(reader.run.as_of, store.ledger.latest())
             fitted = [each for each in chosen if refit or not (store and store.ledger.stored_model(each.name))]
             with loading(each.fits_with for each in fitted if each.fits_with):
                 population = stack.enter_context(_population(reader, store, "count" if look_back else delivery))
-            yield cls(chosen, reader, population, store, refit, look_back)
+            yield cls(chosen, reader, population, store, refit, look_back, bool(earlier) or guards.is_ahead(as_of))
 
     @cached_property
     def provenance(self) -> Provenance:
         reader = self.reader
         outline = self.population.outline(with_events=reader.reads_events)
         queries = "discovered" if reader.discovered else digest(reader.queries.values())
-        return Provenance(outline, queries, reader.run.as_of, reader.forgotten, reader.started_at)
+        unlisted = self.population.reading.unlisted if reader.reads_events else None
+        return Provenance(outline, queries, reader.run.as_of, reader.forgotten, reader.started_at, unlisted)
 
     def compute(self, analysis: AnyAnalysis) -> Result:
         ledger = self.store.ledger if self.store else None
-        result = analyse(analysis, self.chosen[analysis], self.population, ledger, self.refit)
+        result = analyse(analysis, self.chosen[analysis], self.population, ledger, self.refit, self.out_of_turn)
         result.provenance = self.provenance
         return result
 
@@ -137,6 +141,7 @@ class Job:
             outcome.warnings += guards.first_run_warnings(self.provenance.outline, self.population.reading)
         if publisher and not dry_run:
             publisher.begin(force=force)
+            outcome.warnings += publisher.warnings
             return publisher
         if publisher and not force and (doubt := publisher.doubt()):
             outcome.warnings.append(f"A run that publishes would stop here. {doubt}")

@@ -11,7 +11,7 @@ from analytics.engine.population import Population
 from analytics.engine.reading import Reading
 from analytics.engine.reuse import Choice, choose, queries_digest
 from analytics.errors import NotPossible
-from analytics.results.ledger import Ledger, same_settings
+from analytics.results.ledger import OUT_OF_TURN, Ledger, same_settings
 from analytics.results.result import Result
 
 log = logging.getLogger(__name__)
@@ -37,13 +37,16 @@ def analyse(
     population: Population,
     ledger: Ledger | None,
     refit: bool,
+    out_of_turn: bool = False,
 ) -> Result:
+    """A model for a date `out_of_turn` is like one of a trial: the next ordinary run does not go on with it."""
     sample, reading = population.sample(analysis), population.reading
     population.admit(analysis.rows_a_user(settings) if analysis.rows_a_user else 1)
     recorded = settings.model_dump(mode="json") | {
         "seed": sample.seed,
         "queries": queries_digest(analysis.reads, reading),
     }
+    recorded |= {OUT_OF_TURN: True} if out_of_turn and analysis.storage else {}
     choice = (
         Choice[ItsSettings, ItsFigures](why="as asked")
         if refit

@@ -2,7 +2,11 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+
+import polars as pl
 
 from analytics.analyses.declaration import AnyAnalysis
 from analytics.db import urls
@@ -35,6 +39,9 @@ class Publisher:
     provenance: Provenance
     #: Reads the data again with its events, for a guard that needs them.
     outline_with_events: Callable[[], Outline]
+    warnings: list[str] = field(default_factory=list)
+    #: For the next baseline, so that a night which undoes a doubtful change passes.
+    _earlier: guards.Days = field(default_factory=list)
     _written: set[str] = field(default_factory=set)
     _enrolled: bool = False
     _forced: bool = False
@@ -48,11 +55,9 @@ class Publisher:
     def doubt(self) -> str | None:
         """Why this data should not replace the results that stand."""
         last_source = next((run.source for run in reversed(self.runs.values())), self.source)
-        shared = self.databases.output_url != self.databases.source_url
-        moved = shared and last_source != self.source
+        moved = self.databases.are_separate and last_source != self.source
         if self.provenance.outline.days is None and (moved or (self.baseline and guards.many_gone(self.turnover))):
-            self.provenance = replace(self.provenance, outline=self.outline_with_events())
-            self.turnover = Turnover.of(self.store, self.provenance.outline.users)
+            self._read_events()
         if moved and (seen := guards.other_ids(self.turnover) or guards.other_first_orders(self.turnover)):
             return (
                 f"The results in {self.store.db.label} came from {last_source}, and {self.source} looks like another "
@@ -61,18 +66,41 @@ class Publisher:
         days, baseline = self.provenance.outline.days, self.baseline
         if not baseline or days is None:
             return None
-        seen = guards.changed_history(baseline, days, self.provenance.as_of)
+        seen = self._changed(baseline, days) or guards.lost_items(baseline, self.provenance)
         if seen or (not baseline.days and (seen := guards.many_gone(self.turnover, MOST_USERS))):
             return f"The data has changed too much since the last run: {seen}. Check the database."
         return None
+
+    def _changed(self, baseline: Baseline, days: pl.DataFrame) -> str | None:
+        """A slight change is only a warning, and so is the return from one."""
+        changed, self._earlier = (
+            partial(guards.changed_history, days=days, as_of=self.provenance.as_of),
+            baseline.earlier,
+        )
+        if not (slight := changed(baseline.days, slightly=True)):
+            return None
+        if baseline.earlier and not changed(baseline.restored(), slightly=True):
+            self._earlier = []
+            self.warnings.append(f"The data is back to what it was: {slight}. To fit the models to it, use --refit.")
+            return None
+        self._earlier = baseline.days
+        self.warnings.append(f"The data has changed since the last run: {slight}. Check the database.")
+        return changed(baseline.days)
+
+    def _read_events(self) -> None:
+        self.provenance = replace(self.provenance, outline=self.outline_with_events())
+        self.turnover = Turnover.of(self.store, self.provenance.outline.users)
 
     def begin(self, *, force: bool) -> None:
         if not force and (doubt := self.doubt()):
             raise AnalyticsError(f"{doubt} Nothing was changed. If this is as it should be, run again with --force.")
         outdated = self.store.ledger.exists() and self.store.ledger.awaits(MIGRATION)
         migrate(self.store, self.source)
-        if outdated:  # Only now are the earlier users listed.
+        if outdated:  # One that was killed may have listed nobody until now.
             self.turnover = Turnover.of(self.store, self.provenance.outline.users)
+        if self.databases.are_separate and self.provenance.outline.days is None and not self.baseline:
+            with suppress(AnalyticsError):  # First orders will tell this source from another, but are not needed.
+                self._read_events()
         self._forced = force
 
     def publish(self, result: Result) -> None:
@@ -84,7 +112,7 @@ class Publisher:
     def _enrol(self, row: int) -> None:
         self.turnover.enrol(self.store)
         if (days := self.provenance.outline.days) is not None:
-            self.store.ledger.set_baseline(row, Baseline.of(self.provenance, days).document())
+            self.store.ledger.set_baseline(row, Baseline.of(self.provenance, days, self._earlier).document())
         elif self._forced:
             self.store.ledger.drop_baseline()
 

@@ -9,7 +9,7 @@ from analytics.analyses.model import Model
 from analytics.dataset import Dataset
 from analytics.engine.reader import digest
 from analytics.engine.reading import Reading
-from analytics.results.ledger import Ledger, StoredModel, same_settings
+from analytics.results.ledger import OUT_OF_TURN, Ledger, StoredModel, same_settings
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,17 @@ def choose(
         return Choice()
     # A setting that the stored model does not mention was at its default.
     then = type(settings)().model_dump(mode="json") | stored.settings
-    unimportant = ("queries", *analysis.storage.scoring_settings)
+    unimportant = ("queries", OUT_OF_TURN, *analysis.storage.scoring_settings)
+    changed = [key for key in recorded if key not in unimportant and recorded[key] != then[key]]
     shelved = None
-    if changed := [key for key in recorded if key not in unimportant and recorded[key] != then[key]]:
+    if changed or (OUT_OF_TURN in then and OUT_OF_TURN not in recorded):
         shelved = next(
             (each for each in ledger.shelved_models(analysis.name) if same_settings(each.settings, recorded)), None
         )
         if not shelved:
-            return Choice(why=f"as the setting '{changed[0]}' changed")
+            return Choice(
+                why=f"as the setting '{changed[0]}' changed" if changed else "as the stored one was for another date"
+            )
         stored = shelved
     if why := _wrong_date(stored, analysis.storage, data):
         return Choice(why=why)

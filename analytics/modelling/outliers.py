@@ -13,6 +13,8 @@ LATE_DAYS, EARLY_DAYS, TIMES_THE_LONGEST = 7, 90, 3
 NEARBY_DAYS, NEARBY_GAPS = 90, 20
 #: An amount is unusual at so many times the next largest.
 TIMES_THE_NEXT = 20
+#: More rows than this at one price are a costly item, unless they are so many times the next largest.
+MOST_SLIPS, TIMES_FOR_MORE = 2, 1000
 CAP_QUANTILE = 0.99
 
 
@@ -44,7 +46,8 @@ def usual_amounts(sizes: Array, counts: Array) -> tuple[float, float] | None:
     total, from_here_on = counts.sum(), counts[::-1].cumsum()[::-1]
     few = (from_here_on <= min(max(5, total // 10_000), total / 10)) & (total - from_here_on >= FEWEST_USUAL)
     for first_stray in np.flatnonzero(few):
-        if sizes[first_stray] > TIMES_THE_NEXT * sizes[first_stray - 1]:
+        times = TIMES_THE_NEXT if from_here_on[first_stray] <= MOST_SLIPS else TIMES_FOR_MORE
+        if sizes[first_stray] > times * sizes[first_stray - 1]:
             up_to = counts[:first_stray].cumsum()
             return float(2 * sizes[first_stray - 1]), float(sizes[np.searchsorted(up_to, CAP_QUANTILE * up_to[-1])])
     return None

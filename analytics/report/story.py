@@ -61,11 +61,11 @@ class Story:
     @property
     def older(self) -> dict[str, str]:
         """A sentence for each analysis that is older than the rest."""
-        titles = {name: analysis.title for name, analysis in ANALYSES.items()}
-        return {
-            name: f"{titles.get(name, name.capitalize())}: older than the rest ({date})."
-            for name, date in older(self.runs).items()
-        }
+        return {name: f"{_title(name)}: older than the rest ({date})." for name, date in older(self.runs).items()}
+
+    @property
+    def older_titles(self) -> list[str]:
+        return [_title(name).lower() for name in older(self.runs)]
 
 
 def _slipping(store: Store) -> list[Figures]:
@@ -86,3 +86,7 @@ def masked(user_id: object) -> str:
         return f"{text[0]}•••@•••"
     phone = r"(\+|0[1-9])[\d\s().-]{7,18}|\(?\d{2,4}\)?([\s.-]\d{2,4}){2,4}"
     return f"{text[:2]}•••" if re.fullmatch(phone, text) or (re.search(r"[.:]", text) and is_address(text)) else text
+
+
+def _title(name: str) -> str:
+    return ANALYSES[name].title if name in ANALYSES else name.capitalize()

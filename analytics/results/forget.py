@@ -29,9 +29,11 @@ def forget(store: Store, ids: pl.Series, kind: str, source: str) -> None:
     store.db.wipe_deleted_rows()
     with store.db.transaction():
         add_to_list(store, id_text(ids), kind, source)
-        for name in ANALYSES:  # Nothing tells whether one of these gave them a segment to themselves.
-            for shelved in store.ledger.shelved_models(name):
-                store.ledger.drop_model(shelved.name)
+        for name, analysis in ANALYSES.items():
+            for shelved in store.ledger.shelved_models(name):  # No table says who was in its segments.
+                figures = dict(store.ledger.summaries(name))[shelved.fitted_in]
+                if analysis.model().may_single_out(figures, len(ids)):
+                    store.ledger.drop_model(shelved.name)
         erase(store, ids)
 
 

@@ -23,7 +23,9 @@ from analytics.results.tables import FORGOTTEN, RUNS, definition
 FORMAT_VERSION = 2
 #: A model longer than this goes on in further rows, to stay within MySQL's packet size.
 MODEL_PART_BYTES = 4_000_000
-MOST_SHELVED = 5
+MOST_SHELVED = 20
+#: Among the settings of a run that was published for a date out of its turn: in the past or the future.
+OUT_OF_TURN = "out_of_turn"
 JSON_COLUMNS = ("settings", "versions", "tables", "id_kinds", "summary", "notes", "warnings")
 #: Rows that keep the books, and stand for no published analysis.
 BOOKKEEPING = ("forget", "migration")
@@ -38,6 +40,11 @@ class StoredModel:
     seen_until: datetime | None
     #: The moment that its data describes: the as-of, or for data without times, when it was read.
     dated: datetime
+
+    @property
+    def fitted_in(self) -> int:
+        """The row of the run that fitted it."""
+        return int(self.name.partition(" ")[2] or self.row)
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class LastRun:
 
 def same_settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     """The ledger records a digest of the queries among them, which is no setting."""
-    return all(one[key] == other[key] for key in one.keys() & other.keys() - {"queries"})
+    return all(one.get(key) == other.get(key) for key in one.keys() & other.keys() - {"queries"} | {OUT_OF_TURN})
 
 
 @cache

@@ -62,6 +62,13 @@ class Provenance:
     #: As text, those who were left out for having been forgotten.
     forgotten: pl.Series
     read_at: datetime
+    #: Events whose item [items] does not list; None if they were not counted.
+    unlisted: int | None
+
+    @property
+    def unlisted_share(self) -> float | None:
+        days = self.outline.days
+        return None if self.unlisted is None or days is None else self.unlisted / max(int(days["events"].sum()), 1)
 
 
 def _repeats(events: pl.DataFrame) -> pl.Expr:

@@ -8,7 +8,7 @@ import polars as pl
 from analytics.ids import rows_of
 from analytics.results.replace import update_rows
 from analytics.results.store import Store
-from analytics.results.tables import USER_IDS
+from analytics.results.tables import USER_IDS, USER_TABLES
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Turnover:
     def of(cls, store: Store, users: pl.DataFrame) -> Self:
         """`users` are all of today's, as an `Outline` has them."""
         listed = store.published(USER_IDS.name, users.columns)
+        if listed is None and (tables := [table for table in store.owned() if table in USER_TABLES]):
+            # Format 1 had no list, and knew of no first orders.
+            known = pl.concat([store.read(table, ["user_id"]) for table in tables], how="vertical_relaxed").unique()
+            listed = known.with_columns(first_order_at=pl.lit(None, pl.Datetime("us")))
         listed = users.clear() if listed is None or listed.is_empty() else listed.sort("user_id")
         if "first_order_at" not in users:
             users, listed = (

@@ -162,6 +162,11 @@ class SegmentModel(Model[Segment, SegmentFigures]):
         return Erasure({"segments": left}, amend if emptied else None, drop_model=bool(emptied))
 
     @classmethod
+    def may_single_out(cls, figures: SegmentFigures, users: int) -> bool:
+        # A few more, since they may have been erased one at a time.
+        return any(0 < each["size"] < users + 5 for each in figures["segments"])
+
+    @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
         return stored | {"grouping": stored | stored.get("tree", {})}
 
