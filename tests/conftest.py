@@ -105,6 +105,13 @@ MYSQL = pytest.param("mysql", marks=pytest.mark.slow)
 SERVER_KINDS = ["postgresql", "mariadb", MYSQL]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("slow_on_servers") and any(kind in item.name for kind in SERVERS):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(params=["sqlite", *SERVER_KINDS])
 def database(request, servers, sqlite):
     return sqlite if request.param == "sqlite" else TestDatabase(request.param, servers(request.param).new_database())

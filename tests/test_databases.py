@@ -37,6 +37,7 @@ def results(database):
     return {name: database.execute(f"select * from {name} order by 1, 2") for name in tables}
 
 
+@pytest.mark.slow_on_servers
 def test_the_sample_shop_runs_whole_and_its_own_tables_are_only_read(database, shop_template, userlore):
     totals = build(database.url, users=250, seed=3)
     Path("analytics.toml").write_text(demo_folder.CONFIG.replace("sample-geo", f"{shop_template}/sample-geo"))

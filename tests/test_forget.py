@@ -55,6 +55,7 @@ def test_another_applications_list_is_not_ours(three, userlore):
     other.configure(users="select * from users", output={"url": "results.db", "prefix": "other_"})
     userlore("gender")
     userlore("forget", 2)
+    TestDatabase("sqlite", "results.db").execute("update other_runs set format_version = 99")
     three.configure(users="select * from users", output={"url": "results.db"})
     userlore("gender")
     assert published(TestDatabase("sqlite", "results.db")) == [1, 2, 3]

@@ -58,6 +58,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.slow_on_servers
 def test_it_survives_a_kill_at_every_statement_that_changes_anything(database, monkeypatch):
     shop = Shop(database)
     app = analytics.connect()

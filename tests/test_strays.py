@@ -22,6 +22,7 @@ def computed(**options):
 
 
 @pytest.mark.parametrize("stray", STRAYS)
+@pytest.mark.slow_on_servers
 def test_a_stray_row_is_named_and_counts_in_totals_only(database, stray):
     shop, (moment, total, warning) = Shop(database, run={"range_users": 120}), STRAYS[stray]
     clean, _, others = computed()

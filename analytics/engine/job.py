@@ -79,15 +79,15 @@ class Job:
                 store.refuse_strangers(table.name for analysis in chosen for table in analysis.tables)
             reader = reader_for(chosen, store)
             as_of = reader.run.as_of
-            earlier = guards.look_back(as_of, store.ledger.latest()) if store and as_of else None
-            look_back = earlier if publishing and not force else None
+            out_of_turn = guards.is_ahead(as_of) or bool(store and as_of and store.ledger.has_been_past(as_of))
+            look_back = guards.look_back(as_of, store.ledger.latest()) if store and publishing and not force else None
             if store and publishing:
                 databases.suit(store, reader.queries)
                 drop_staging(store)
             fitted = [each for each in chosen if refit or not (store and store.ledger.stored_model(each.name))]
             with loading(each.fits_with for each in fitted if each.fits_with):
                 population = stack.enter_context(_population(reader, store, "count" if look_back else delivery))
-            yield cls(chosen, reader, population, store, refit, look_back, bool(earlier) or guards.is_ahead(as_of))
+            yield cls(chosen, reader, population, store, refit, look_back, out_of_turn)
 
     @cached_property
     def provenance(self) -> Provenance:

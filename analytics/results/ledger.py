@@ -186,9 +186,15 @@ class Ledger:
         }
 
     def sources(self) -> set[str]:
-        """Every database that a result here has come from."""
-        listing = f"select distinct source from {self.table} where source is not null"
-        return {source for (source,) in self.db.execute(listing)} if self.exists() else set()
+        """Every database that a result here has come from. This may be another's ledger, in any format."""
+        if f"{self.prefix}runs" not in self.db.relations():
+            return set()
+        return {source for (source,) in self.db.execute(f"select distinct source from {self.table}") if source}
+
+    def has_been_past(self, as_of: datetime) -> bool:
+        """Whether anything was ever published for a later moment that is not in the future."""
+        later = f"select 1 from {self.table} where status = 'done' and as_of > ? and as_of <= ? limit 1"
+        return self.exists() and bool(self.db.execute(later, _stored({"after": as_of, "until": now()})))
 
     def withdraw(self, analysis: AnyAnalysis) -> None:
         """Record that its rows were removed, and drop what else is kept for it."""
