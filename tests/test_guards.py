@@ -116,7 +116,7 @@ def test_a_slight_loss_is_a_warning_and_its_return_is_not_refused(sqlite, userlo
     userlore("segment")
     shop.has(pl.col("id") % 9 > 1)
     assert "has changed since" in userlore("segment").stderr
-    assert "Warning" not in userlore("segment").stderr
+    assert "has changed" not in userlore("segment").stderr
     shop.has()
     assert "back to what it was" in userlore("segment").stderr
 
