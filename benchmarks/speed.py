@@ -185,6 +185,8 @@ def page(options):
             inputs.put(database, "orders", pl.DataFrame(orders | {"occurred_at": moments.astype("datetime64[us]")}))
             database.configure(users="select * from users", events="select * from orders")
             ours("run", "--only", "gender,segment,forecast")
+            for table in database.tables():  # As the server would soon do by itself.
+                database.execute(f"analyze {'table ' * (database.dialect == 'mysql')}{table}")
             with database.open() as db, closing(db.connection.connection.cursor()) as cursor:
                 for shape, queries in {
                     "joined": [f"{joined} where u.id >= {n} order by u.id limit 20" for n in range(0, users - 20, 499)],
@@ -195,6 +197,8 @@ def page(options):
                 }.items():
                     seconds = [timed(lambda sql=sql: (cursor.execute(sql), cursor.fetchall()))[0] for sql in queries]
                     print(f"20 of {users:,} users, {shape}, {kind}: {1000 * np.median(seconds):.2f} ms", flush=True)
+                whole = "select segment, avg(churn_probability) from analytics_users group by segment"
+                print(f"  everyone, grouped: {timed(lambda: db.execute(whole))[0]:.2f} s")  # noqa: B023
 
 
 def skew(options):

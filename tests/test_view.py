@@ -1,8 +1,11 @@
 """`analytics_users`, as an application uses it."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
+
+import polars as pl
 
 from tests.nightly import Shop
 from tests.test_docs import blocks
@@ -24,11 +27,23 @@ def test_it_has_the_same_columns_whatever_has_run(database, userlore):
     assert columns(database) == first
 
 
-def test_a_page_of_users_is_looked_up_by_key(sqlite, userlore):
-    Shop(sqlite)
+def test_a_page_of_users_is_looked_up_by_key(database, userlore):
+    with database.open() as db, db.transaction():
+        db.execute("create table users (id bigint primary key, first_name varchar(9))")
+        db.resume_transaction()
+        db.fill("users", pl.select(id=pl.int_range(5000), first_name=pl.lit("Ann")))
+    database.configure(users="select * from users")
     userlore("gender")
-    plan = sqlite.execute("explain query plan select * from analytics_users where user_id in (1, 2, 3)")
-    assert len(plan) >= 6 and all(step[-1].startswith("SEARCH") for step in plan)
+    for table in database.tables():
+        database.execute(f"analyze {'table ' * (database.dialect == 'mysql')}{table}")
+    page = "select * from users u left join analytics_users a on a.user_id = u.id where id > 4000 order by id limit 20"
+    if database.kind == "sqlite":
+        assert not re.search("SCAN (?!segment)|MATERIALIZE", str(database.execute(f"explain query plan {page}")))
+    elif database.kind == "postgresql":
+        rows = re.findall(r"actual rows=(\d+)", str(database.execute(f"explain (analyze, timing off) {page}")))
+        assert max(map(int, rows)) == 20
+    else:
+        assert "DERIVED" not in str(database.execute(f"explain {page}"))
 
 
 SETTINGS = """

@@ -66,6 +66,9 @@ class Database(ABC):
     #: End a SELECT so that it keeps its rows from being referred to, and so that it sees the newest rows.
     for_update: ClassVar[str] = "for update"
     newest_rows: ClassVar[str] = ""
+    #: Left-joined to a page of users, a view of joins is built whole by SQLite, and often half by PostgreSQL.
+    #: One with a subquery for each column is not. On MySQL it is the other way round.
+    views_join: ClassVar[bool] = False
 
     def __init__(self, url: sa.URL, *, writable: bool, create: bool, schema: str | None, timeout: float):
         self.url, self.writable, self.create = url, writable, create

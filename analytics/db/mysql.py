@@ -84,6 +84,7 @@ class MySQL(Database):
     begin_snapshot = "start transaction with consistent snapshot, read only"
 
     drop_temporary = "drop temporary table"
+    views_join = True
     newest_rows = "lock in share mode"
     _lock_key: str | None = None
 

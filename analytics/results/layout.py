@@ -12,7 +12,8 @@ def missing(store: Store, tables: Iterable[str] = ()) -> list[str]:
     owned = store.owned()
     absent = [table for table in dict.fromkeys([*tables, *UNDER_VIEW]) if table not in owned]
     whole = VIEW in owned and not set(absent) & set(UNDER_VIEW) and _reads_user_ids(store)
-    return absent if whole and _view_columns(store).keys() <= set(store.columns(VIEW)) else [*absent, VIEW]
+    shown = {name for table in IN_VIEW.values() for name in table.in_view}
+    return absent if whole and shown <= set(store.columns(VIEW)) else [*absent, VIEW]
 
 
 def create(store: Store, names: list[str], id_kinds: dict[str, str]) -> None:
@@ -44,28 +45,24 @@ def _list_users_with_results(store: Store) -> None:
         store.db.execute(f"insert into {listed} (user_id) select distinct user_id from {table} t where {unlisted}")
 
 
-def _view_columns(store: Store) -> dict[str, str]:
-    quote, columns = store.db.quote, {"user_id": "u.user_id"}
-    for table in IN_VIEW.values():
-        for name, shown in table.in_view.items():
-            alias, column = (name, shown.column) if isinstance(shown, Lookup) else (table.name, shown)
-            columns[name] = f"{quote(alias)}.{quote(column)}"
-    return columns
-
-
 def _view(store: Store, collation: str | None) -> str:
-    """Nothing but joins by key, so that a database looks up the users who are asked for and no others."""
-    quote, joins = store.db.quote, []
-    user = f"u.user_id collate {collation}" if collation else "u.user_id"
+    """In the form in which this database looks up the users who are asked for, and no others."""
+    quote, user = store.db.quote, f"u.user_id collate {collation}" if collation else "u.user_id"
+    columns, joins = {"user_id": "u.user_id"}, []
     for table in IN_VIEW.values():
         own = quote(table.name)
-        joins.append(f"left join {store.name(table.name)} {own} on {own}.user_id = {user}")
+        source, theirs = f"{store.name(table.name)} {own}", f"{own}.user_id = {user}"
+        joins.append(f"left join {source} on {theirs}")
         for name, shown in table.in_view.items():
             if isinstance(shown, Lookup):
                 on = f"{quote(name)}.{quote(shown.table.key[0])} = {own}.{quote(shown.by)}"
-                joins.append(f"left join {store.name(shown.table.name)} {quote(name)} on {on}")
-    columns = _view_columns(store)
+                value, further = f"{quote(name)}.{quote(shown.column)}", f" left join {store.name(shown.table.name)}"
+                further += f" {quote(name)} on {on}"
+            else:
+                value, further = f"{own}.{quote(shown)}", ""
+            joins[-1] += further
+            columns[name] = value if store.db.views_join else f"(select {value} from {source}{further} where {theirs})"
     # A view's columns keep their places, as PostgreSQL insists and a user's `select *` expects.
     order = dict.fromkeys([*(store.columns(VIEW) if VIEW in store.present() else ()), *columns])
     listed = ", ".join(f"{columns[name]} as {quote(name)}" for name in order)
-    return f"select {listed} from {store.name(USER_IDS.name)} u {' '.join(joins)}"
+    return " ".join([f"select {listed} from {store.name(USER_IDS.name)} u", *joins * store.db.views_join])
