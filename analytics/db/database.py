@@ -218,9 +218,8 @@ class Database(ABC):
     def has_collation(self, name: str) -> bool:
         return False
 
-    def collate(self, table: str, collations: Mapping[str, str]) -> None:
+    def collate(self, table: str, collations: Mapping[str, str]) -> None:  # noqa: B027
         """Change those of some id columns. Only ever needed where `collations` gives any."""
-        raise NotImplementedError
 
     def equates_spellings(self, sql: str, column: str) -> bool:
         """Whether this text column of a query may equal text that is spelled otherwise."""
