@@ -47,6 +47,14 @@ def test_ranges_on_a_postgresql_that_publishes_all_tables(database, userlore):
     assert database.execute("select gender, count(*) from analytics_genders group by 1") == [("female", 19)]
 
 
+@on_postgresql
+@pytest.mark.parametrize("published", ["", "all tables", "tables in schema public", "table users"])
+def test_staging_is_unlogged_only_where_it_would_be_published(database, published):
+    add_people(database).execute(f"create publication some_ for {published}" if published else "select 1")
+    with database.open() as db:
+        assert ("unlogged" in db.staging_table()) == ("tables" in published)
+
+
 def text_users(database, collation):
     rows = [(f"u{number}", "Susan", number, number % 2) for number in range(4)]
     database.create("users", f"id varchar(20) collate {collation} primary key, first_name text, a int, b int", rows)

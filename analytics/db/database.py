@@ -59,9 +59,8 @@ class Database(ABC):
     begin_snapshot: ClassVar[str]
     begin_writing: ClassVar[str] = "begin"
     temporary_schema: ClassVar[str | None] = None
-    #: Whether staging tables have their primary key, and what kind of table those of workers are.
+    #: Whether staging tables have their primary key.
     keys_staging: ClassVar[bool] = True
-    staging_table: ClassVar[str] = "table"
     drop_temporary: ClassVar[str] = "drop table"
     #: End a SELECT so that it keeps its rows from being referred to, and so that it sees the newest rows.
     for_update: ClassVar[str] = "for update"
@@ -182,6 +181,10 @@ class Database(ABC):
 
     def table_options(self, key_kinds: Sequence[str]) -> str:
         return ""
+
+    def staging_table(self) -> str:
+        """The kind of table that workers fill."""
+        return "table"
 
     def prepare_comparing(self, staging: str, key: Sequence[str]) -> None:  # noqa: B027
         """Call within a transaction, before joining a staging table to a whole table."""

@@ -99,7 +99,6 @@ class PostgreSQL(Database):
     temporary_schema = "pg_temp"
     keys_staging = False
     # No publication includes such a table. A crash empties it, which the count of its rows then shows.
-    staging_table = "unlogged table"
     _lock_key: int | None = None
     _lock_holder: SideConnection | None = None
 
@@ -170,6 +169,15 @@ class PostgreSQL(Database):
         with self.statement(sql), self.driver.cursor().copy(sql) as copy:
             for rows in frame.iter_slices(100_000):
                 copy.write(rows.write_csv(include_header=False))
+
+    def staging_table(self) -> str:
+        # A subscriber would stop at a table that it lacks. But an unlogged one is a last resort, since PostgreSQL 15
+        # can fail to recover from a crash that comes as one is made or dropped.
+        takes_in_new_tables = self.execute(
+            "select 1 from pg_publication p where puballtables or exists (select 1 from pg_depend d "
+            "where d.refobjid = p.oid and d.classid::regclass::text = 'pg_publication_namespace')"
+        )
+        return "unlogged table" if takes_in_new_tables else "table"
 
     def prepare_comparing(self, staging: str, key: Sequence[str]) -> None:
         # A plan made for a table that was empty a moment ago could compare every row with every other.

@@ -98,7 +98,7 @@ def open_staging(store: Store, analysis: str, tables: list[str], id_kinds: dict[
             for table in tables:
                 name = store.name(prefix + table)
                 columns = definition(db, TABLES[table], id_kinds, keyed=db.keys_staging, part="integer")
-                db.execute(f"create {db.staging_table} {name} {columns}")
+                db.execute(f"create {db.staging_table()} {name} {columns}")
                 db.execute(
                     f"create index {db.quote(store.prefix + 'part_' + prefix[len(STAGING) :] + table)} on {name} (part)"
                 )
