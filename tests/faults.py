@@ -222,6 +222,7 @@ class Trial:
         statement = dice.randint(*self.migration) if migrating else dice.randint(1, self.statements[cluster])
         report = self.run(target, cluster, statement, fault, dice.random() ** 3 * 0.01)
         assert not report or not any("This is a bug" in reason for reason in report["failed"]), report
+        assert report or fault in (self.kill, self.interrupt, self.full_disk), f"A crash after {fault.__name__}"
         stopped = not report or bool(report["failed"])
 
         # A killed run's last statement may still be at work, and the lock says when it is over.

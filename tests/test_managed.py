@@ -5,9 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
+import pymysql
 import pytest
 
 import analytics
+from analytics import AnalyticsError
 from analytics.db.database import Database
 from analytics.db.encodings import nearest
 from analytics.results.publish import publish
@@ -53,6 +55,22 @@ def test_staging_is_unlogged_only_where_it_would_be_published(database, publishe
     add_people(database).execute(f"create publication some_ for {published}" if published else "select 1")
     with database.open() as db:
         assert ("unlogged" in db.staging_table()) == ("tables" in published)
+
+
+@on_mysql
+def test_a_connection_that_is_lost_among_the_rows_is_explained(database, monkeypatch):
+    add_people(database)
+    with database.open() as db:
+        [(session,)] = db.execute("select connection_id()")
+        fetch = pymysql.cursors.SSCursor.fetchmany
+
+        def cut_first(cursor, size):
+            database.execute(f"kill {session}")
+            return fetch(cursor, size)
+
+        monkeypatch.setattr(pymysql.cursors.SSCursor, "fetchmany", cut_first)
+        with pytest.raises(AnalyticsError, match="Lost connection"), db.explained("Cannot read"):
+            db.read("select repeat('x', 100000) as wide from users a, users b")
 
 
 def text_users(database, collation):

@@ -131,8 +131,12 @@ class MySQL(Database):
         sql = f"select cast(concat_ws(',', '0', {line}) as binary) from {source}"
         with self.statement(sql), self.driver.cursor(pymysql.cursors.SSCursor) as cursor:
             cursor.execute(sql)
-            while batch := cursor.fetchmany(50_000):
-                rows.write(b"\n".join([row for (row,) in batch]) + b"\n")
+            try:
+                while batch := cursor.fetchmany(50_000):
+                    rows.write(b"\n".join([row for (row,) in batch]) + b"\n")
+            finally:
+                if not self.driver.open:  # Closing the cursor would read on, and hide the error behind one of its own.
+                    cursor._result.unbuffered_active = False
         return csv_rows.parse(rows, kinds)
 
     def fill(self, table: str, frame: pl.DataFrame) -> None:
