@@ -19,6 +19,8 @@ from analytics.sample_db.shop import build
 from tests.conftest import TestDatabase
 from tests.test_databases import results
 
+pytestmark = pytest.mark.slow_on_servers
+
 QUICK = {"recommend": {"epochs": 2}, "next-order": {"model": "boosting"}}
 
 
@@ -38,7 +40,6 @@ def published(database, userlore, *options):
     return rows, done["results"], done["notes"]
 
 
-@pytest.mark.slow_on_servers
 def test_ranges_in_process_equal_a_plain_run_even_when_models_see_a_sample(database, shop_template, userlore):
     build(database.url, users=500, seed=2)
     configure(database, shop_template, range_users=130, fit_users=400)
@@ -46,7 +47,6 @@ def test_ranges_in_process_equal_a_plain_run_even_when_models_see_a_sample(datab
 
 
 @pytest.mark.parametrize("kind", ["text", "uuid"])
-@pytest.mark.slow_on_servers
 def test_ranges_of_text_and_uuid_ids(database, userlore, kind):
     column = "uuid" if kind == "uuid" and database.kind in ("postgresql", "mariadb") else "varchar(40)"
     ids = [
@@ -143,7 +143,6 @@ def dask(tmp_path):
             process.wait()
 
 
-@pytest.mark.slow_on_servers
 def test_real_workers_on_postgresql_equal_a_plain_run_though_one_is_killed(servers, dask, shop_template, userlore):
     database = TestDatabase("postgresql", servers("postgresql").new_database())
     build(database.url, users=500, seed=2)

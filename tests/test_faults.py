@@ -8,7 +8,7 @@ from tests import faults
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="a full disk is imitated with prlimit")
-@pytest.mark.slow_on_servers
+@pytest.mark.slow
 def test_no_fault_tears_or_loses_a_result(database, servers):
     server = None if database.kind == "sqlite" else servers(database.kind)
     counts = faults.survive(database, server, count=7, seed=0)

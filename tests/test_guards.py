@@ -15,8 +15,9 @@ from tests.format_1 import downgrade
 from tests.nightly import EVENTS, SOME, Shop, before, between
 from tests.shops import moment, purchases
 
+pytestmark = pytest.mark.slow_on_servers
 
-@pytest.mark.slow_on_servers
+
 def test_a_look_back_prints_and_publishes_nothing(database, userlore):
     shop = Shop(database)
     userlore("run", *SOME)
@@ -55,7 +56,6 @@ def test_a_date_published_in_the_future_blocks_nothing(sqlite, userlore):
     assert userlore("segment", "--json")["published"]
 
 
-@pytest.mark.slow_on_servers
 def test_after_a_trial_the_segments_come_back_as_they_were(database, userlore):
     shop = Shop(database, segment={"count": 5})
     listing = "select u.*, s.name from analytics_user_segments u join analytics_segments s on s.id = segment_id"
@@ -197,7 +197,6 @@ def test_a_first_run_warns_of_a_wrong_join(sqlite, userlore, sections, warning):
 
 @pytest.mark.parametrize("first_id", [0, 5000])
 @pytest.mark.parametrize("command", [["run", *SOME], ["gender"]])
-@pytest.mark.slow_on_servers
 def test_another_application_cannot_take_over_the_output(database, userlore, first_id, command):
     ours = Shop(TestDatabase("sqlite", "ours.db"), output={"url": database.url})
     userlore(*command)

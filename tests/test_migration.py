@@ -13,6 +13,8 @@ from tests.conftest import MYSQL
 from tests.format_1 import downgrade
 from tests.nightly import SOME, Shop
 
+pytestmark = pytest.mark.slow_on_servers
+
 SEGMENTS = "select user_id, segment_id, segment from analytics_users order by 1"
 
 
@@ -58,7 +60,6 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.slow_on_servers
 def test_it_survives_a_kill_at_every_statement_that_changes_anything(database, monkeypatch):
     shop = Shop(database)
     app = analytics.connect()

@@ -16,6 +16,8 @@ from analytics.sample_db.shop import build
 from tests.test_cluster import configure
 from tests.test_databases import results
 
+pytestmark = pytest.mark.slow_on_servers
+
 
 @pytest.fixture
 def analysed(database, shop_template):

@@ -11,6 +11,8 @@ from tests.shops import moment, purchases
 from tests.test_cluster import configure
 from tests.test_people import analysed, mentions  # noqa: F401
 
+pytestmark = pytest.mark.slow_on_servers
+
 
 def test_a_deleted_user_leaves_every_table_whatever_is_run(analysed, userlore):  # noqa: F811
     database, user = analysed
