@@ -23,11 +23,21 @@ def now() -> datetime:
 
 
 class Totals(NamedTuple):
+    """Of users and guests together."""
+
     users: int
     #: Those that bought something, so not those that only return it.
     orders: int
     events: int
     #: Less refunds. None where events have no amounts.
+    revenue: float | None
+
+
+class GuestTotals(NamedTuple):
+    """The guests' part of the `Totals`."""
+
+    orders: int
+    events: int
     revenue: float | None
 
 
@@ -42,16 +52,20 @@ class Dataset:
     `users` and `items` are sorted by `id`. In `events`, `user` and `item` are row numbers in those frames.
     Events are sorted by user and then as they happened; `order` rises along them. `purchase` is false for
     refunds. Optional columns exist only where the queries give them.
+
+    `guests` are the events of nobody in particular. They have the columns of `events` less `user`, are sorted as
+    their orders happened, and number those from 0. A default `as_of` follows the users, so a guest may be later.
     """
 
     users: pl.DataFrame
     events: pl.DataFrame
     items: pl.DataFrame
+    guests: pl.DataFrame
     as_of: datetime | None = None
     #: Gives a result table that the analysis builds on, with at least these users' rows; None if there is none.
     earlier: Callable[[str], pl.DataFrame | None] = _nothing_earlier
-    #: Where a row is stray, the data as the application has it. `events` here is then what models see: without
-    #: the stray dates, and with the stray amounts capped.
+    #: Where a row is stray, the data as the application has it. `events` and `guests` here are then what models
+    #: see: without the stray dates, and with the stray amounts capped.
     recorded: "Dataset | None" = None
     seed: int = 0
     jobs: int = 1
@@ -91,14 +105,22 @@ class Dataset:
 
     @property
     def totals(self) -> Totals:
-        facts = self.facts
-        revenue = float(facts.events["amount"].sum()) if "amount" in facts.events else None
-        return Totals(facts.users.height, facts.orders.height, facts.events.height, revenue)
+        facts, guests = self.facts, self.guest_totals
+        revenue = None if guests.revenue is None else float(facts.events["amount"].sum()) + guests.revenue
+        orders, events = facts.orders.height + guests.orders, facts.events.height + guests.events
+        return Totals(facts.users.height, orders, events, revenue)
+
+    @property
+    def guest_totals(self) -> GuestTotals:
+        guests = self.facts.guests
+        revenue = float(guests["amount"].sum()) if "amount" in guests else None
+        return GuestTotals(guests["order"].filter(guests["purchase"]).n_unique(), guests.height, revenue)
 
     @property
     def order_noun(self) -> str:
         """What to call an order: in a log with neither money nor baskets, it is just an event."""
-        return "order" if "amount" in self.events or self.orders.height < self.purchases.height else "event"
+        bought = self.purchases if self.purchases.height else self.guests.filter("purchase")
+        return "order" if "amount" in self.events or (bought["order"].diff() == 0).any() else "event"
 
     @cached_property
     def user_hashes(self) -> Array:
@@ -116,10 +138,11 @@ class Dataset:
         return cast(Derived, self._computed[key])
 
     def before(self, moment: datetime) -> "Dataset":
-        return replace(self, events=self.events.filter(pl.col("occurred_at") < moment), as_of=moment)
+        earlier = pl.col("occurred_at") < moment
+        return replace(self, events=self.events.filter(earlier), guests=self.guests.filter(earlier), as_of=moment)
 
     def only(self, keep: Array) -> "Dataset":
-        """The users for whom `keep` is true, with their events."""
+        """The users for whom `keep` is true, with their events. Guests stay as they are."""
         if keep.all():
             return self
         events = self.events.filter(keep[self.events["user"].to_numpy()])
@@ -130,8 +153,18 @@ class Dataset:
         )
 
     def share(self, fraction: float) -> "Dataset":
-        """About this fraction of the users: the same ones, however the data was cut into ranges."""
-        return self if fraction >= 1 else self.only(self.user_hashes < np.uint64(fraction * 2**64))
+        """About this fraction of the users and of the guests' orders, however the data was cut into ranges."""
+        if fraction >= 1:
+            return self
+        limit = np.uint64(fraction * 2**64)
+        return self.only(self.user_hashes < limit)._with_guests_below(limit)
+
+    def _with_guests_below(self, limit: np.uint64) -> "Dataset":
+        # An order's number depends on the range, so it is drawn by what its first line holds.
+        lines = self.guests.with_columns(item=self.items["id"].hash(self.seed).gather(self.guests["item"]))
+        drawn = lines.select(pl.struct(pl.exclude("order")).hash(self.seed).first().over("order")).to_series()
+        recorded = self.recorded and self.recorded._with_guests_below(limit)
+        return replace(self, guests=self.guests.filter(drawn.to_numpy() < limit), recorded=recorded)
 
     def at_most(self, users: int, events: int) -> "Dataset":
         """A random set of whole users within both limits, or the first one drawn if even that is too much."""

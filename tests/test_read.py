@@ -15,12 +15,11 @@ def test_every_row_left_out_is_counted():
     }
     found = reading({"id": [1, 2, None]}, events)
     assert found.data.as_of == datetime(2024, 2, 1, 10, 0, 1)
-    assert found.data.events.height == 2
+    assert found.data.events.height == 2 and found.data.guests.height == 1
     assert found.account() == [
         "Left out 1 event from 2024-02-01 10:00:01 on.",
         "Left out 1 event of users who are not in [users].",
         "Left out 1 event with no usable date.",
-        "Left out 1 event with no user (guests).",
         "Left out 1 user with no id.",
     ]
 

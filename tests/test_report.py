@@ -67,7 +67,7 @@ def test_the_whole_story_with_hostile_text_and_email_ids(shop, browser):
         "who are slipping",
         "u•••@•••",
         "(baseline)",
-        "with no user (guests)",
+        "Guests account for",
     ):
         assert expected in text
     assert HOSTILE[:50] in text and "日本語" in text

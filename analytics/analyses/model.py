@@ -75,6 +75,11 @@ class Model(ABC, Generic[ItsSettings, ItsFigures]):
     """A frozen dataclass. If it is stored, its fields are arrays, JSON values and further such dataclasses."""
 
     @classmethod
+    def has_anyone(cls, data: Dataset) -> bool:
+        """Whether there is anybody to fit on or to score. For most analyses, guests are not."""
+        return not data.users.is_empty()
+
+    @classmethod
     def check(cls, data: Dataset, settings: ItsSettings) -> None:
         """Raise `NotPossible` if no model can be fitted to this data. `init` asks this as `run` does."""
 

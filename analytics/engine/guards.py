@@ -46,19 +46,21 @@ class Baseline:
     unlisted_share: float | None
     #: The days as they were before the last change that was let through with a warning.
     earlier: Days
+    #: False in one from before guests counted, whose days say nothing of today's.
+    counts_guests: bool = False
 
     @classmethod
     def of(cls, provenance: Provenance, days: pl.DataFrame, earlier: Days) -> Self:
         past = days.filter(pl.col("day") <= provenance.read_at.date()).sort("day")
         rows = [(str(day), orders, round(money, 2)) for day, orders, money in past["day", "orders", "money"].rows()]
         users, forgotten = provenance.outline.users.height, len(provenance.forgotten)
-        return cls(provenance.queries, users, forgotten, rows, provenance.unlisted_share, earlier)
+        return cls(provenance.queries, users, forgotten, rows, provenance.unlisted_share, earlier, counts_guests=True)
 
     @classmethod
     def stored(cls, document: dict[str, Any] | None, provenance: Provenance) -> Self | None:
         """None unless this run can be held to it."""
         baseline = document and cls(**document)
-        if not baseline or baseline.queries != provenance.queries:
+        if not baseline or baseline.queries != provenance.queries or not baseline.counts_guests:
             return None
         return baseline if len(provenance.forgotten) - baseline.forgotten <= FORGOTTEN_SHARE * baseline.users else None
 

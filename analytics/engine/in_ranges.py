@@ -117,7 +117,7 @@ def _refuse_unlike_ids(reader: Reader, counts: list[Census]) -> None:
     """If the database sorts the two id columns differently, events land in a range without their user."""
     unlike = len({each.user_kind for each in counts} - {None}) > 1
     strangers = [stranger for each in counts for stranger in each.strangers][:5000]
-    if strangers and not unlike and len(counts) > 1:
+    if strangers and not unlike and len(counts) > 1 and "users" in reader.queries:
         with reader.databases.source() as db, db.explained("The [users] query failed"):
             kinds = db.describe(reader.queries["users"])
             key = key_column("users", kinds)
@@ -133,10 +133,11 @@ def _refuse_unlike_ids(reader: Reader, counts: list[Census]) -> None:
 
 def _joined(parts: list[Dataset]) -> Dataset:
     """One dataset, in the order that reading them together would have given."""
-    parts = [part for part in parts if part.users.height] or parts[:1]
-    users = pl.concat([part.users for part in parts], how="diagonal_relaxed").sort("id")
     catalogues = [part.items for part in parts if part.items.height] or [parts[0].items]
     items = pl.concat(catalogues, how="vertical_relaxed").unique("id", keep="first").sort("id")
+    guests = _joined_guests(parts, items)
+    parts = [part for part in parts if part.users.height] or parts[:1]
+    users = pl.concat([part.users for part in parts], how="diagonal_relaxed").sort("id")
     events = pl.concat(
         part.events.with_columns(
             user=rows_of(part.users["id"], users["id"]).gather(part.events["user"]),
@@ -148,4 +149,15 @@ def _joined(parts: list[Dataset]) -> Dataset:
         events = events.sort("user", maintain_order=True)
     new_order = (pl.col("order").diff() != 0) | (pl.col("user").diff() != 0)
     events = events.with_columns(order=new_order.fill_null(True).cast(pl.Int32).cum_sum() - 1)
-    return replace(parts[0], users=users, events=events.rechunk(), items=items)
+    return replace(parts[0], users=users, events=events.rechunk(), items=items, guests=guests)
+
+
+def _joined_guests(parts: list[Dataset], items: pl.DataFrame) -> pl.DataFrame:
+    """Those with a null id are all in the first range, and those with a stand-in in the range where it sorts."""
+    guests = pl.concat(
+        part.guests.with_columns(item=rows_of(part.items["id"], items["id"]).gather(part.guests["item"]), part=number)
+        for number, part in enumerate(parts)
+    )
+    firsts = [pl.col(name).min().over("part", "order") for name in ("occurred_at", "position") if name in guests]
+    guests = guests.sort(*firsts, "part", "order", maintain_order=True)
+    return guests.with_columns(order=pl.struct("part", "order").rle_id().cast(pl.Int32)).drop("part")

@@ -21,13 +21,16 @@ def check(
     analysis: Analysis[ItsSettings, ItsFigures], settings: ItsSettings, sample: Dataset, reading: Reading
 ) -> None:
     """Raise `NotPossible` if the data does not allow the analysis."""
-    if sample.users.is_empty():
+    if not analysis.model().has_anyone(sample):
+        if sample.guests.height:
+            raise NotPossible("There are no users, only guests. Check events.user_id, and any [users] query.")
         raise NotPossible("There are no users. Check the database, and the [users] query if you have one.")
     try:
         analysis.model().check(sample, settings)
     except NotPossible:
-        if analysis.reads.events and sample.events.is_empty() and reading.account():
-            raise NotPossible(" ".join(["No event is left to work with.", *reading.account()])) from None
+        guests = ["Those of guests belong to no user."] * bool(sample.guests.height)
+        if analysis.reads.events and sample.events.is_empty() and (why := [*guests, *reading.account()]):
+            raise NotPossible(" ".join(["No event is left to work with.", *why])) from None
         raise
 
 

@@ -37,11 +37,12 @@ class Census:
 def census(reader: Reader, dated: bool, part: Part) -> Census:
     reading = reader.unbounded(part[1], dated)
     data = reading.data
+    timed = data.dated and data.events.height + data.guests.height > 0
     return Census(
         data.users.height,
         Spread.of(data, reader.run.as_of, reader.started_at),
-        has_times=bool(reading.left_out["event", UNDATED]) or (data.dated and data.events.height > 0),
-        timed=data.dated and data.events.height > 0,
+        has_times=bool(reading.left_out["event", UNDATED]) or timed,
+        timed=timed,
         user_kind=reading.id_kinds["user"] if data.users.height else None,
         strangers=reading.strangers,
     )
@@ -92,7 +93,7 @@ class RangeWork:
         self, scorer: Scorer[ItsFigures], delivery: Delivery, staging: str, part: Part
     ) -> tuple[Scored, dict[str, int]]:
         data = self.data(part)
-        if data.users.is_empty():
+        if not self.analysis.model().has_anyone(data):
             return Scored(), {}
         scored = scorer.score(data)
         if delivery == "return":

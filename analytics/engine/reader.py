@@ -58,7 +58,7 @@ class Reader:
 
     def whole(self) -> Reading:
         reading = self.unbounded()
-        if self.run.as_of and reading.data.events.height and not reading.data.dated:
+        if self.run.as_of and reading.data.totals.events and not reading.data.dated:
             reading.warnings.append("--as-of has no effect, as the events have no occurred_at.")
         return until(reading, self.run.as_of, self.started_at)
 

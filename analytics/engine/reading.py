@@ -17,6 +17,8 @@ from analytics.ids import every_spelling, kind_of, rows_of
 from analytics.wording import counted
 
 UNDATED, GUESTS = "with no usable date", "with no user (guests)"
+#: Where the events alone say who the users are, a number may well be somebody's id.
+GUEST_WORDS = tuple(each for each in GUEST_IDS if not each[-1:].isdigit())
 UNKNOWN_USERS = "of users who are not in [users]"
 MOST_STRAYS_NAMED = 5
 
@@ -26,6 +28,7 @@ class Stray:
     """A row whose date, or else whose amount, lies far from all others."""
 
     misdated: bool
+    #: None for a guest.
     user_id: object
     order_id: object
     occurred_at: datetime | None
@@ -61,7 +64,8 @@ class Reading:
     strays: list[Stray] = field(default_factory=list)
     #: The application's id of each order, until the strays have been named.
     order_ids: pl.Series | None = None
-    #: Events whose item [items] does not list.
+    guest_order_ids: pl.Series | None = None
+    #: Users' events whose item [items] does not list.
     unlisted: int = 0
     queries: dict[str, str] = field(default_factory=dict)
     #: What the queries return, as `Reads.needs` names it.
@@ -87,9 +91,8 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
     events = events.with_columns(
         values.ids(events[name], f"events.{name}") for name in ("user_id", "item_id", "order_id") if name in events
     )
-    users = found.frames["users"] if "users" in found.frames else events.select(id="user_id").drop_nulls().unique()
+    users = found.frames["users"] if "users" in found.frames else _users_of(events)
     users = _keyed(users, "users", left_out)
-    events = _keep(events, events["user_id"].is_not_null(), left_out, GUESTS)
     owners = values.like(events["user_id"], users["id"])
     if len(forgotten):
         erased = every_spelling(forgotten, kind_of(users["id"]))
@@ -97,17 +100,15 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
         kept = rows_of(owners, erased).is_null()
         events, owners = _keep(events, kept, left_out, "of forgotten users"), owners.filter(kept)
     events = events.with_columns(user=rows_of(owners, users["id"]))
-    strangers = values.text(events["user_id"].filter(events["user"].is_null()))
-    guests = int(strangers.str.strip_chars().str.to_lowercase().is_in(GUEST_IDS).sum())
-    left_out["event", GUESTS] += guests
-    left_out["event", UNKNOWN_USERS] += len(strangers) - guests
     unknown = owners.filter(events["user"].is_null()).drop_nulls().unique(maintain_order=True).head(100).to_list()
-    events = events.drop("user_id").drop_nulls("user")
+    events = _without_strangers(events, left_out)
 
     items = _items(found.frames.get("items"), events, left_out)
     events = _measured(events, dated, left_out)
-    events, order_ids = _in_order(events, users, items)
-    data = Dataset(_profiles(users), events, items)
+    by_guests = events.filter(pl.col("user").is_null())
+    events, order_ids = _in_order(events.drop("user_id").drop_nulls("user"), items, users)
+    guests, guest_order_ids = _in_order(by_guests, items)
+    data = Dataset(_profiles(users), events, items, guests)
     declared = found.declared_kinds.get
     id_kinds = {
         "user": _id_kind(users["id"], declared("users.id") or declared("events.user_id")),
@@ -116,8 +117,34 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
     unlisted = _unlisted(found.frames.get("items"), data)
     columns = frozenset([*found.declared_kinds, *[NUMBERS] * bool(data.numeric_columns)])
     return Reading(
-        data, id_kinds, left_out, found.warnings, unknown, order_ids=order_ids, unlisted=unlisted, columns=columns
+        data,
+        id_kinds,
+        left_out,
+        found.warnings,
+        unknown,
+        order_ids=order_ids,
+        guest_order_ids=guest_order_ids,
+        unlisted=unlisted,
+        columns=columns,
     )
+
+
+def _users_of(events: pl.DataFrame) -> pl.DataFrame:
+    ids = events["user_id"].drop_nulls().unique().alias("id")
+    return (ids.filter(~_spelled_as(ids, GUEST_WORDS)) if ids.dtype == pl.String else ids).to_frame()
+
+
+def _spelled_as(ids: pl.Series, stand_ins: tuple[str, ...]) -> pl.Series:
+    return values.text(ids).str.strip_chars().str.to_lowercase().is_in(stand_ins)
+
+
+def _without_strangers(events: pl.DataFrame, left_out: Counter[tuple[str, str]]) -> pl.DataFrame:
+    """The events that then have no `user` are guests'."""
+    unmatched = events["user_id"].filter(events["user"].is_null()).drop_nulls().unique()
+    strangers = unmatched.filter(~_spelled_as(unmatched, GUEST_IDS))
+    if strangers.is_empty():
+        return events
+    return _keep(events, rows_of(events["user_id"], strangers).is_null(), left_out, UNKNOWN_USERS)
 
 
 def _keep(
@@ -212,15 +239,23 @@ def _measured(events: pl.DataFrame, dated: bool | None, left_out: Counter[tuple[
     return events.with_columns(purchase=~refund)
 
 
-def _in_order(events: pl.DataFrame, users: pl.DataFrame, items: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series | None]:
+def _in_order(
+    events: pl.DataFrame, items: pl.DataFrame, users: pl.DataFrame | None = None
+) -> tuple[pl.DataFrame, pl.Series | None]:
     """Sort so that the order in which the database gave the rows leaves no trace, and number the orders.
 
-    Also gives the id of each order.
+    Without `users`, these are guests' events. Also gives the id of each order.
     """
+    if users is None:
+        # Two stand-ins may fall in two ranges, so they never share an order.
+        events = events.with_columns(user=values.text(events["user_id"]).rank("dense").fill_null(0).cast(pl.Int32))
+    owners = [] if users is None else ["user"]
     if "item_id" in events:
         item = rows_of(values.like(events["item_id"], items["id"]), items["id"])
         # Ties are shuffled: sorted by item, they would be a sequence for models to learn.
-        shuffle = items["id"].hash(1).gather(item) ^ users["id"].hash(2).gather(events["user"])
+        shuffle = items["id"].hash(1).gather(item)
+        if users is not None:
+            shuffle ^= users["id"].hash(2).gather(events["user"])
         events = events.with_columns(item=item, shuffle=shuffle * 0x9E3779B97F4A7C15)
     else:
         events = events.with_columns(item=pl.lit(None, pl.Int32))
@@ -235,11 +270,12 @@ def _in_order(events: pl.DataFrame, users: pl.DataFrame, items: pl.DataFrame) ->
             pl.when(unnumbered).then(name).otherwise(pl.col(name).min().over("user", "order_id")).alias(f"first_{name}")
             for name in moments
         ]
-        order_keys.append(pl.col("order_id"))
+        order_keys += [*[pl.col("user")] * (users is None), pl.col("order_id")]
         starts = ((pl.col("order_id") != pl.col("order_id").shift()) | (pl.col("user").diff() != 0)).fill_null(True)
     kept = [name for name in ("occurred_at", "position", "quantity", "amount") if name in events]
-    ordered = events.sort("user", *order_keys, *moments, *ties).with_columns(starts=starts)
+    keys = [*owners, *order_keys, *moments, *ties]
+    ordered = (events.sort(keys) if keys else events).with_columns(starts=starts)
     order_ids = ordered["order_id"].filter(ordered["starts"]) if "order_id" in ordered else None
     return ordered.select(
-        "user", "item", "purchase", *kept, order=pl.col("starts").cast(pl.Int32).cum_sum() - 1
+        *owners, "item", "purchase", *kept, order=pl.col("starts").cast(pl.Int32).cum_sum() - 1
     ), order_ids

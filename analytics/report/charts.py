@@ -55,6 +55,12 @@ def columns(labels: list[str], *series: list[float], marks: int = 3) -> Figures:
     return {"bars": bars, "ticks": ticks, "levels": [(1, compact(top)), (0.5, compact(top / 2))]}
 
 
+def revenue_layers(growth: list[Figures]) -> tuple[list[float], list[float]]:
+    """The users' and the guests' part of each column. Where refunds take one below zero, the other gives way."""
+    guests = [min(max(row.get("guest_revenue", 0), 0), max(row["revenue"], 0)) for row in growth]
+    return [row["revenue"] - part for row, part in zip(growth, guests, strict=True)], guests
+
+
 def retention(overview: Figures) -> Figures | None:
     """A row for each cohort: the share of it that was active 1, 2, … periods after its first."""
     periods = [row["period"] for row in overview.get("growth", [])]

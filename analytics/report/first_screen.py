@@ -36,14 +36,20 @@ def countries(story: Story) -> list[Figures]:
 
 def findings(story: Story) -> list[tuple[str, str]]:
     """Each is the part to stress and the rest of its sentence."""
-    kinds = (_concentration, _returning, _segment, _ahead, _place, _best_seller, _gender, _joining)
+    kinds = (_guests, _concentration, _returning, _segment, _ahead, _place, _best_seller, _gender, _joining)
     return [finding for kind in kinds for finding in kind(story)][:MOST_FINDINGS]
+
+
+def _guests(story: Story) -> Iterator[tuple[str, str]]:
+    if story.guest_share:
+        yield f"Guests account for {story.guest_share}", f". They count in totals, but not as {story.people}."
 
 
 def _concentration(story: Story) -> Iterator[tuple[str, str]]:
     overview = story.figures("overview")
     if top := overview.get("concentration"):
-        what = "revenue" if overview["money"] else f"all {overview['noun']}s"
+        whose = "all users'" if overview.get("guest_orders") else "all"
+        what = story.users_revenue if overview["money"] else f"{whose} {overview['noun']}s"
         even = ", so it is spread quite evenly" if top["share"] < 1.5 * top["users"] else ""
         yield (
             f"{capitalised(percent(top['users']))} of {story.people} bring {percent(top['share'])} of {what}",
@@ -70,7 +76,8 @@ def _segment(story: Story) -> Iterator[tuple[str, str]]:
     lead = max(segments, key=lambda segment: segment["revenue" if revenue > 0 else "size"])
     share = percent(lead["size"] / figures["users"])
     if revenue > 0:
-        yield f"“{lead['name']}”", f" are {share} of users and bring {percent(lead['revenue'] / revenue)} of revenue."
+        brought = f"{percent(lead['revenue'] / revenue)} of {story.users_revenue}"
+        yield f"“{lead['name']}”", f" are {share} of users and bring {brought}."
     else:
         yield f"“{lead['name']}”", f" has {share} of users; none of the {len(segments)} segments has more."
 
@@ -118,7 +125,7 @@ def _gender(story: Story) -> Iterator[tuple[str, str]]:
 
 def _joining(story: Story) -> Iterator[tuple[str, str]]:
     overview = story.figures("overview")
-    if len(growth := overview.get("growth", [])) > 2:
+    if len(growth := overview.get("growth", [])) > 2 and any(period["new"] for period in growth):
         recent = growth[-(len(growth) // 3) :]
         share = sum(period["new"] for period in recent) / max(sum(period["new"] for period in growth), 1)
         yield (

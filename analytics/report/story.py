@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from analytics.analyses.locate.addresses import is_address
+from analytics.analyses.overview import OverviewFigures, guest_share
 from analytics.analyses.registry import ANALYSES, PREDICTORS
 from analytics.errors import AnalyticsError
 from analytics.results.ages import older
@@ -42,6 +43,15 @@ class Story:
     @property
     def people(self) -> str:
         return "customers" if self.figures("overview").get("noun") == "order" else "active users"
+
+    @property
+    def guest_share(self) -> str | None:
+        return guest_share(cast(OverviewFigures, self.figures("overview")))
+
+    @property
+    def users_revenue(self) -> str:
+        """What to call the revenue that a share of the users is measured against."""
+        return "revenue from customers" if self.figures("overview").get("guest_revenue") else "revenue"
 
     @property
     def comparisons(self) -> list[Figures]:

@@ -17,7 +17,8 @@ NO_DAY = datetime.min.date()
 class Outline:
     #: `user_id` and, if the events were read, `first_order_at`.
     users: pl.DataFrame
-    #: `day`, `orders`, `money`, `events`, and how many of those `repeat` the one before.
+    #: `day`; the `orders` and `money` of users and guests; the users' `events`, and how many of those `repeat` the
+    #: one before. Two guests may well do the same thing.
     #: None if the events were not read.
     days: pl.DataFrame | None
 
@@ -34,14 +35,15 @@ class Outline:
         if data.dated and firsts.height:
             first_order_at.scatter(firsts["user"], firsts["at"])
         opens = pl.col("purchase") & pl.when("purchase").then("order").forward_fill().fill_null(-1).diff().ne_missing(0)
-        days = events.with_columns(
-            day=moment.dt.date().fill_null(NO_DAY),
-            orders=opens,
-            money=pl.col("amount") if "amount" in events else 0.0,
-            repeat=_repeats(events),
-        )
-        sums = days.group_by("day").agg(pl.col("orders", "money", "repeat").sum(), events=pl.len())
-        return cls(users.with_columns(first_order_at=first_order_at), sums)
+        tallied = {
+            "day": moment.dt.date().fill_null(NO_DAY),
+            "orders": opens,
+            "money": pl.col("amount") if "amount" in events else pl.lit(0.0),
+        }
+        own = events.with_columns(**tallied, repeat=_repeats(events), events=True)
+        guests = data.guests.with_columns(**tallied, repeat=False, events=False)
+        sums = [each.group_by("day").agg(pl.col("orders", "money", "repeat", "events").sum()) for each in (own, guests)]
+        return cls(users.with_columns(first_order_at=first_order_at), pl.concat(sums).group_by("day").sum())
 
     @classmethod
     def stacked(cls, parts: Sequence[Self]) -> Self:

@@ -30,9 +30,13 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
     period: str | None
 
     @classmethod
+    def has_anyone(cls, data: Dataset) -> bool:
+        return bool(data.users.height or data.facts.guests.height)
+
+    @classmethod
     def fit(cls, data: Dataset, settings: Overview) -> Self:
         signups = data.users["signed_up_at"] if "signed_up_at" in data.users else pl.Series(dtype=pl.Datetime)
-        moments = (data.events["occurred_at"] if data.dated else signups).drop_nulls()
+        moments = (_everyones(data)["occurred_at"] if data.dated else signups).drop_nulls()
         period = None
         if len(moments):
             days, counts = moments.dt.epoch("d").value_counts().sort(pl.first()).to_numpy().astype(int).T
@@ -44,11 +48,12 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
         orders = features.activity(data.facts, "frequency")
         spend = features.activity(data.facts, "spend") if self.money else np.zeros(len(orders))
         buyers = {"buyers": int((orders > 0).sum()), "repeat_buyers": int((orders > 1).sum())}
+        guests = {f"guest_{name}": total for name, total in data.guest_totals._asdict().items()}
         # Without money, it is activity that a few users account for.
         weight = pl.DataFrame({"amount": spend if self.money else orders.astype(float)}).filter(orders > 0)
         band = (pl.col("amount").clip(1e-9).log() / SPEND_BAND).floor().alias("band")
         tallies = {
-            "totals": pl.DataFrame(data.totals._asdict() | buyers),
+            "totals": pl.DataFrame(data.totals._asdict() | buyers | guests),
             "bands": weight.group_by(band).agg(pl.col("amount").sum(), users=pl.len()),
             "sold": _sold(data.facts, self.money),
         }
@@ -61,13 +66,17 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
             joined = data.users.select(period=pl.col("signed_up_at").dt.date().dt.truncate(interval)).drop_nulls()
             return {"growth": joined.group_by("period").agg(new=pl.len())}
         # Amounts count in full here, but a stray date has no place on a chart.
-        events = data.facts.events.join(data.events, on="occurred_at", how="semi") if data.recorded else data.events
+        events = _everyones(data)
+        if data.recorded:
+            events = _everyones(data.recorded).join(events, on="occurred_at", how="semi")
         events = events.with_columns(period=pl.col("occurred_at").dt.date().dt.truncate(interval))
-        active = events.filter("purchase").select("user", "period").unique()
+        active = events.filter("purchase").select("user", "period").drop_nulls().unique()
         active = active.with_columns(cohort=pl.col("period").min().over("user"))
+        amount = pl.col("amount") if self.money else pl.col("order") * 0.0
+        revenue = {"revenue": amount.sum(), "guest_revenue": amount.filter(pl.col("user").is_null()).sum()}
         return {
             "cohorts": active.group_by("cohort", "period").agg(users=pl.len()),
-            "revenue": events.group_by("period").agg(revenue=pl.col("amount").sum() if self.money else pl.lit(0.0)),
+            "revenue": events.group_by("period").agg(**revenue),
             "span": events.select(first=pl.col("occurred_at").min(), last=pl.col("occurred_at").max()),
         }
 
@@ -80,6 +89,8 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
             orders=totals["orders"],
             events=totals["events"],
             revenue=round(totals["revenue"], 2) if self.money else None,
+            guest_orders=totals["guest_orders"],
+            guest_revenue=round(totals["guest_revenue"], 2) if self.money else None,
             noun=self.noun,
             money=self.money,
             dated=self.dated,
@@ -102,8 +113,13 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
         return Summary(figures)
 
 
+def _everyones(data: Dataset) -> pl.DataFrame:
+    """A guest's `user` is null."""
+    return pl.concat([data.events, data.guests], how="diagonal", rechunk=False)
+
+
 def _sold(data: Dataset, money: bool) -> pl.DataFrame:
-    sold = data.events.drop_nulls("item").group_by("item").agg(value=pl.col("amount" if money else "purchase").sum())
+    sold = _everyones(data).drop_nulls("item").group_by("item").agg(value=pl.sum("amount" if money else "purchase"))
     category = (
         data.items["category"] if "category" in data.items else pl.Series([None] * data.items.height, dtype=pl.String)
     )
@@ -124,7 +140,7 @@ def _best_selling(sold: pl.DataFrame, by: str) -> list[Seller]:
 
 
 def _concentration(bands: pl.DataFrame) -> Concentration | None:
-    """The share of the total that the top tenth or so brings."""
+    """The share of the users' total that the top tenth or so brings."""
     if bands.height < 2 or bands["amount"].sum() <= 0:
         return None
     users, amount = ((bands[name].cum_sum() / bands[name].sum()).to_numpy() for name in ("users", "amount"))
@@ -135,7 +151,7 @@ def _concentration(bands: pl.DataFrame) -> Concentration | None:
 def _activity(cohorts: pl.DataFrame, revenue: pl.DataFrame) -> pl.DataFrame:
     new = pl.col("users").filter(pl.col("cohort") == pl.col("period")).sum()
     users = cohorts.group_by("period").agg(new=new, active=pl.col("users").sum())
-    return _added(revenue, "period").join(users, on="period", how="left").with_columns(pl.col("revenue").round(2))
+    return _added(revenue, "period").join(users, on="period", how="left").with_columns(pl.col(pl.Float64).round(2))
 
 
 def _every_period(growth: pl.DataFrame, period: str) -> list[Period]:
