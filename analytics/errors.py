@@ -12,6 +12,10 @@ class NotPossible(AnalyticsError):
     """The data does not allow an analysis. `run` skips it; asked for alone, it fails."""
 
 
+class Unsettled(AnalyticsError):
+    """An analysis depends on a choice that `init` has left open."""
+
+
 class BadColumn(AnalyticsError):
     """A column of a query cannot be used as it is. `where` is such as `events.amount`."""
 

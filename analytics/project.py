@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from analytics.analyses.behavioral import NEXT_ORDER, PredictorName
 from analytics.analyses.declaration import Analysis, AnyAnalysis, ItsSettings
@@ -17,6 +17,7 @@ from analytics.analyses.segment import SEGMENT, Method, Scale
 from analytics.analyses.similar import SIMILAR, Weighting
 from analytics.config.file import Config, load
 from analytics.config.settings import Report, Run
+from analytics.config.status import Status
 from analytics.dataset import Dataset, now
 from analytics.db import urls
 from analytics.engine.databases import Databases
@@ -24,8 +25,9 @@ from analytics.engine.forgotten import forgotten_ids, left_behind
 from analytics.engine.job import Job, Outcome, Progress
 from analytics.engine.range_tasks import Delivery
 from analytics.engine.reader import Reader
+from analytics.engine.unsettled import new_values, waiting_for
 from analytics.engine.writing import publish_all
-from analytics.errors import AnalyticsError, suggest
+from analytics.errors import AnalyticsError, Unsettled, suggest
 from analytics.files import refuse_overwriting, replacing
 from analytics.ids import flattened, id_text
 from analytics.results.clean import clean, droppable, empty, filled
@@ -181,6 +183,7 @@ class Project:
         if name is None and settings:
             raise AnalyticsError(f"Name the predictor that '{next(iter(settings))}' is a setting of.")
         chosen = {each: self._settings(each, **settings) for each in PREDICTORS.values() if name in (None, each.name)}
+        self._require_settled(chosen)
         with Job.open(self.databases, self._reader, chosen, "return") as job:
             return job.backtest(self.progress)
 
@@ -251,12 +254,20 @@ class Project:
         currency: str | None = None,
         money_unit: "MoneyUnit | None" = None,
         discount: "Discount | None" = None,
+        order: Mapping[Any, float] | Sequence[str] | str | None = None,
+        revenue: Mapping[str, float] | float | str | None = None,
+        amount: str | None = None,
+        confirm: bool = False,
     ) -> "Proposal":
-        """Discover the schema, and give the config for it with its evidence."""
+        """Discover the schema, and give the config for it with its evidence.
+
+        `order` is `{id: what it came to}`, and `revenue` the total of all time or `{"2026-03": that month's}`.
+        """
         from analytics.discovery.proposal import propose
 
         tables = {"users": users, "events": events, "states": states}
-        money = {"currency": currency, "money_unit": money_unit, "discount": discount}
+        money: dict[str, Any] = {"currency": currency, "money_unit": money_unit, "discount": discount, "amount": amount}
+        money |= {"order": order, "revenue": revenue, "confirm": confirm or None}
         with self.databases.store_if_any() as store:
             forgotten = forgotten_ids(self.databases, store)
         with self.databases.source() as db:
@@ -264,13 +275,14 @@ class Project:
 
     def dataset(self, names: Iterable[str] = tuple(ANALYSES)) -> Dataset:
         """The cleaned users, events and items, as far as these analyses use them. Always read whole."""
+        self._require_settled(analyses := _named(names))
         with self.databases.store_if_any() as store:
-            return self._reader(_named(names), store).whole().data.facts
+            return self._reader(analyses, store).whole().data.facts
 
     def write(self, *results: Result, force: bool = False) -> bool:
         """Publish results, each whole or not at all. Gives False, with a warning, if one was only a look back."""
         with self.databases.locked_store(create=True) as store:
-            self.databases.suit(store, self._discovered[0])
+            self.databases.suit(store, self._source.queries)
             return publish_all(self.databases, store, results, lambda: self._reader([], store), force=force)
 
     def run(
@@ -291,11 +303,19 @@ class Project:
         )
         asked = analyses if isinstance(analyses, Mapping) else {name: {} for name in names}
         chosen = {analysis: self._settings(analysis, **asked[analysis.name]) for analysis in _named(asked)}
+        waiting = waiting_for(self._source.status, chosen)
+        if len(waiting) == len(chosen):
+            self._require_settled(chosen)
+        chosen = {analysis: settings for analysis, settings in chosen.items() if analysis.name not in waiting}
         self.progress("Reading", 0, 2 * len(chosen) + 1)
         delivery: Delivery = "count" if dry_run else "stage"
+        new = self._new_values(chosen)
         with Job.open(self.databases, self._reader, chosen, delivery, refit=refit, force=force) as job:
             outcome = job.run(self.progress, dry_run=dry_run, force=force)
-        outcome.notes[:0] = self._discovered[1]
+        outcome.notes[:0] = self._source.guesses
+        outcome.warnings += new
+        outcome.failed |= waiting
+        outcome.exceptions |= {name: Unsettled(why) for name, why in waiting.items()}
         outcome.skipped |= dict.fromkeys(left_out, "It is named in [run] skip.")
         return outcome
 
@@ -342,7 +362,18 @@ class Project:
                 tables = droppable(store) if dry_run else clean(store)
         return [self.prefix + table for table in tables]
 
+    def _require_settled(self, analyses: Iterable[AnyAnalysis]) -> None:
+        if waiting := waiting_for(self._source.status, analyses):
+            raise Unsettled(max(waiting.values(), key=len))
+
+    def _new_values(self, analyses: Iterable[AnyAnalysis]) -> list[str]:
+        if not (self.config.status.watch and any(each.reads.events for each in analyses)):
+            return []
+        with self.databases.source() as db:
+            return new_values(db, self.config.status)
+
     def _comparable_users(self) -> Dataset:
+        self._require_settled([SIMILAR])
         with self.databases.store_if_any() as store:
             return self._reader([SIMILAR], store).whole().data
 
@@ -351,28 +382,34 @@ class Project:
 
     def _compute(self, analysis: AnyAnalysis, refit: bool, /, **changes: Any) -> Result:
         chosen = {analysis: self._settings(analysis, **changes)}
+        self._require_settled(chosen)
         with Job.open(self.databases, self._reader, chosen, "return", refit=refit) as job:
             result = job.compute(analysis)
         result.notes += job.population.reading.account()
-        result.warnings += job.population.reading.cautions(with_ids=False)
+        result.warnings += job.population.reading.cautions(with_ids=False) + self._new_values(chosen)
         return result
 
     @cached_property
-    def _discovered(self) -> tuple[dict[str, str], list[str]]:
-        """The queries, and the guesses behind them if they are not the user's own."""
+    def _source(self) -> "_Source":
         if self.config.queries:
-            return self.config.queries, []
+            return _Source(self.config.queries, self.config.status, [])
         from analytics.discovery.discover import discover
 
-        with self.databases.source() as db, db.explained(f"Cannot read the schema of {db.label}"):
+        with self.databases.source() as db:
             found = discover(db)
-        found.require_settled()
-        return found.queries, found.notes
+        return _Source(found.queries, found.status, found.notes)
 
     def _reader(self, analyses: Iterable[AnyAnalysis], store: Store | None) -> Reader:
         reads, forgotten = tuple(analysis.reads for analysis in analyses), forgotten_ids(self.databases, store)
-        queries, discovered = self._discovered[0], not self.config.queries
+        queries, discovered = self._source.queries, not self.config.queries
         return Reader(self.databases, queries, reads, self.run_settings, forgotten, now(), discovered)
+
+
+class _Source(NamedTuple):
+    queries: dict[str, str]
+    status: Status
+    #: What lies behind the queries, if they are not the user's own.
+    guesses: list[str]
 
 
 def _named(names: Iterable[str]) -> list[AnyAnalysis]:

@@ -65,6 +65,8 @@ class Reads:
     numbers: bool = False
     #: [events] and [items].
     events: bool = False
+    #: Whether its results depend on the events' amounts, so that it waits while those are in doubt.
+    money: bool = False
     #: Sets of columns, such as `events.item_id`. Once the queries return none of them whole, its rows are removed.
     needs: tuple[tuple[str, ...], ...] = ((),)
 

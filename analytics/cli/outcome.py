@@ -9,8 +9,8 @@ from analytics.analyses.declaration import Grid
 from analytics.analyses.overview import OVERVIEW
 from analytics.analyses.registry import ANALYSES
 from analytics.cli import output
-from analytics.errors import AnalyticsError
-from analytics.wording import counted
+from analytics.errors import AnalyticsError, Unsettled
+from analytics.wording import counted, listed
 
 if TYPE_CHECKING:
     from analytics.engine.job import Outcome
@@ -72,8 +72,12 @@ def print_all(app: "Project", outcome: "Outcome", *, dry_run: bool, as_json: boo
     elif outcome.skipped:
         output.heading("Skipped")
         output.table(("", ""), outcome.skipped.items())
+    waiting = [name for name, error in outcome.exceptions.items() if isinstance(error, Unsettled)]
     for name, reason in outcome.failed.items():
-        output.error(f"{name} failed. {reason}")
+        if name not in waiting:
+            output.error(f"{name} failed. {reason}")
+    if waiting:
+        output.error(f"{listed(waiting)} did not run. {max((outcome.failed[name] for name in waiting), key=len)}")
     if not outcome.results and not outcome.failed:
         output.error("The data allows no analysis. See what was found with: userlore init")
     if outcome.failed or not outcome.results:

@@ -82,9 +82,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def totals(figures: dict[str, Any], currency: str | None = None) -> None:
-    rows = [(name, f"{count:,}") for name, count in figures.items() if name != "revenue"]
+    rows = [(name, f"{count:,}") for name, count in figures.items() if not name.endswith("revenue")]
     if figures.get("revenue") is not None:
         rows.append((f"revenue ({currency})" if currency else "revenue", f"{figures['revenue']:,.2f}"))
+    if figures.get("guest_revenue"):
+        rows.append(("of which guests", f"{figures['guest_revenue']:,.2f}"))
     table(("", ""), rows)
 
 
@@ -106,7 +108,7 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def error(text: str) -> None:
-    click.secho(f"Error: {plain(text)}", fg="red", err=True)
+    click.secho(f"Error: {plain(text, keep_lines=True)}", fg="red", err=True)
 
 
 class _ToStandardError(logging.Handler):

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from analytics.config.settings import SECTIONS, Query, Settings
+from analytics.config.status import MARKS, Status
 from analytics.errors import AnalyticsError, suggest
-from analytics.files import read_text
+from analytics.files import read_text, replacing
 
 DEFAULT_FILE = Path("analytics.toml")
 RELATIONS = ("users", "events", "items")
@@ -28,6 +29,10 @@ class Config:
         return written if isinstance(written, kind) else kind()
 
     @property
+    def status(self) -> Status:
+        return self.section("discovery", Status)
+
+    @property
     def queries(self) -> dict[str, str]:
         return {name: self.section(name, Query).sql for name in RELATIONS if name in self.sections}
 
@@ -38,11 +43,11 @@ def load(path: str | Path | None, analyses: Mapping[str, type[Settings]]) -> Con
         return Config()
     file = Path(path or DEFAULT_FILE).expanduser()
     try:
-        document = tomllib.loads(read_text(file))
+        document = tomllib.loads(text := read_text(file))
     except tomllib.TOMLDecodeError as error:
         raise AnalyticsError(f"{file} is not valid TOML: {error}. Correct that line.") from None
 
-    known = {**SECTIONS, **analyses}
+    known = {**SECTIONS, "discovery": Status, **analyses}
     sections: dict[str, Settings] = {}
     for heading, values in document.items():
         name = heading.replace("_", "-")
@@ -54,4 +59,19 @@ def load(path: str | Path | None, analyses: Mapping[str, type[Settings]]) -> Con
         sections[name] = known[name].parse(keys, f"[{heading}] of {file}", file.parent)
     if "items" in sections and "events" not in sections:
         raise AnalyticsError(f"{file} has [items] but no [events]. Add an [events] query, or remove [items].")
+    sections["discovery"] = Config(sections).status.with_marks_in(text)
     return Config(sections, file.parent)
+
+
+def confirm_in_place(file: Path) -> None:
+    """Accept every open choice, and leave the rest of the file as it is."""
+    import tomlkit
+
+    document = tomlkit.parse(MARKS.sub("", read_text(file)))
+    status = document.get("discovery", {})
+    for key in {"open", "answers", "queries"} & status.keys():
+        del status[key]
+    if status.get("money") == "open":
+        status["money"] = "confirmed"
+    with replacing(file) as draft:
+        draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline="\n")

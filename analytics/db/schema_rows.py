@@ -41,3 +41,8 @@ class ColumnType:
     @property
     def is_numeric(self) -> bool:
         return self.kind in ("integer", "number")
+
+    @property
+    def is_free_text(self) -> bool:
+        """Unlike an enum, it can be compared with any word."""
+        return bool(re.search("char|text|string|^$", self.declared)) and not self.declared.startswith("enum")

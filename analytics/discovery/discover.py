@@ -2,50 +2,92 @@
 
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+import polars as pl
+
+from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.findings import Choices, Discovery
 from analytics.discovery.infer import events, known, profiles
-from analytics.discovery.infer.activity import Activity
+from analytics.discovery.infer.activity import Activity, has_money
 from analytics.discovery.infer.known import Application
 from analytics.discovery.infer.people import People, find_activity, find_people, user_key
+from analytics.discovery.proof.known_figures import Clock
+from analytics.discovery.proof.verdict import settle
+from analytics.discovery.schema.catalog import Table
 from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 
 #: What must have been found for each choice to mean anything.
-SUBJECTS = {"states": "order state", "currency": "currency", "money_unit": "inferred money", "discount": "discount"}
+SUBJECTS = {"states": "order state column", "currency": "currency column", "money_unit": "inferred money column"}
+SUBJECTS |= {"discount": "discount column"} | dict.fromkeys(("amount", "order", "revenue"), "table of sales")
+MOST_OTHER_TABLES = 4
 
 
-def discover(db: Database, choices: Mapping[str, Any] | None = None) -> Discovery:
+def _in_utc(stored: pl.Series) -> pl.Series:
+    return values.times(stored, "events.occurred_at")
+
+
+def discover(db: Database, choices: Mapping[str, Any] | None = None, clock: Clock = _in_utc) -> Discovery:
     """Find the users, events and items. `choices` settles what the database leaves open; see `Choices`."""
-    given = {key: value for key, value in (choices or {}).items() if value is not None}
+    given = Choices.given(choices or {})
     with db.explained(f"Cannot read the schema of {db.label}"):
-        survey = Survey(db, Choices.parse(given, "the call"))
-        applications = known.recognise(survey)
-        main = _main_application(survey, applications)
-        people = _people(survey, main)
-        users = survey.found.selects["users"] = profiles.users_query(survey, people)
-        helpers = [each for each in applications if each.description.secondary]
-        libraries = known.account_libraries(survey, people.table)
-        for application in (*libraries, *([main] if main else []), *helpers) if people.own_table else ():
-            survey.found.applications.append(application.name)
-            application.extend_users(users)
+        survey = Survey(db, given)
+        others = _read(survey, clock)
+        for choice in given.model_fields_set & SUBJECTS.keys() - survey.used_choices:
+            raise AnalyticsError(
+                f"--{choice.replace('_', '-')} has no effect: no {SUBJECTS[choice]} was found. Leave it out."
+            )
+        found, confirm = survey.found, survey.choices.confirm
+        if found.fits == 0 and survey.choices.revenue and not survey.choices.events:
+            found = _in_other_table(survey, others, clock) or found
+    if confirm and not found.unfitted:
+        found.confirm()
+    return found
 
-        activity = None if main else find_activity(survey, people)
-        if not main and helpers and people.own_table and _yields_to_log(survey, activity, helpers[0]):
-            main = helpers[0]
-        if main:
-            _add_known_events(survey, people, main)
-        elif activity:
-            events.add_events(survey, people, activity)
-        else:
-            survey.guess("users", "There are no events", "no table of orders or activity points to the users")
-    for choice in given.keys() & SUBJECTS.keys() - survey.used_choices:
-        raise AnalyticsError(
-            f"--{choice.replace('_', '-')} has no effect: no {SUBJECTS[choice]} column was found. Leave it out."
-        )
-    return survey.found
+
+def _read(survey: Survey, clock: Clock) -> list[Table]:
+    """Gives the other tables that could hold the sales."""
+    applications = known.recognise(survey)
+    main = _main_application(survey, applications)
+    people = _people(survey, main)
+    users = survey.found.selects["users"] = profiles.users_query(survey, people)
+    helpers = [each for each in applications if each.description.secondary]
+    libraries = known.account_libraries(survey, people.table)
+    for application in (*libraries, *([main] if main else []), *helpers) if people.own_table else ():
+        survey.found.applications.append(application.name)
+        application.extend_users(users)
+
+    activity = None if main else find_activity(survey, people)
+    if not main and helpers and people.own_table and _yields_to_log(survey, activity, helpers[0]):
+        main = helpers[0]
+        survey.found.open_choices[:] = [each for each in survey.found.open_choices if each.option != "events"]
+    sales = main.add_events_and_items(people) if main else activity and events.add_events(survey, people, activity)
+    if sales:
+        survey.used_choices |= {"amount", "order", "revenue"}
+        sales = settle(sales, clock)
+        if sales.terms:
+            survey.guess("events", f"Money is {sales.description}")
+        survey.found.selects["events"], *survey.found.further_events = sales.selects()
+    else:
+        survey.guess("users", "There are no events", "no table of orders or activity points to the users")
+    return [
+        each.table for each in people.activities if each is not activity and (each.is_sale or has_money(each.table))
+    ]
+
+
+def _in_other_table(survey: Survey, tables: list[Table], clock: Clock) -> Discovery | None:
+    """The user's revenue may be that of the invoices or the payments, and not of the orders."""
+    choices = survey.choices
+    for table in tables[:MOST_OTHER_TABLES]:
+        survey.begin(choices.updated({"events": str(table)}))
+        with suppress(AnalyticsError):
+            _read(survey, clock)
+            if not survey.found.unfitted:
+                return survey.found
+    return None
 
 
 def _main_application(survey: Survey, applications: list[Application]) -> Application | None:
@@ -85,8 +127,3 @@ def _yields_to_log(survey: Survey, activity: Activity | None, log: Application) 
     if survey.choices.events:
         return activity is not None and activity.table is table
     return table is not None and survey.samples.size(table) > 0 and not (activity and activity.is_sale)
-
-
-def _add_known_events(survey: Survey, people: People, application: Application) -> None:
-    application.add_events_and_items()
-    events.keep_known_users(survey, survey.found.selects["events"], people, application.owner or people.identity)

@@ -12,13 +12,15 @@ from analytics.config.settings import Run
 from analytics.dataset import now
 from analytics.db.database import Database
 from analytics.discovery.findings import Discovery, Tally
-from analytics.discovery.infer.states import counts_of, spelled
+from analytics.discovery.infer.states import counts_of
 from analytics.discovery.query import Select
+from analytics.discovery.schema.meanings import spelled
 from analytics.engine.bounds import until
 from analytics.engine.extract import Extract, extract
 from analytics.engine.pipeline import check
 from analytics.engine.population import sample_share
-from analytics.engine.reading import GUESTS, Reading, assemble
+from analytics.engine.reading import Reading, assemble
+from analytics.engine.unsettled import waiting_for
 from analytics.errors import AnalyticsError, BadColumn
 from analytics.wording import counted, percent
 
@@ -33,7 +35,6 @@ class Evidence:
     guest_share: float | None = None
     first_event: datetime | None = None
     last_event: datetime | None = None
-    order_totals: float | None = None
     #: For each analysis, None if the data allows it, else why not.
     obstacles: dict[str, str | None] = field(default_factory=dict)
     #: Values that a run will refuse.
@@ -43,20 +44,14 @@ class Evidence:
         if rows:
             self.left_out.append({"relation": relation, "rows": int(rows), "why": why})
 
-    def sentences(self, order_total: str) -> list[str]:
+    def sentences(self) -> list[str]:
         said = [f"Left out {counted(each['rows'], each['relation'][:-1])} {each['why']}." for each in self.left_out]
         if self.guest_share is not None:
-            said.append(f"Guests account for {percent(self.guest_share)} of the events.")
+            said.append(
+                f"Guests account for {percent(self.guest_share)} of the {'revenue' if self.totals['revenue'] else 'events'}."
+            )
         if self.first_event and self.last_event:
             said.append(f"Events run from {self.first_event:%Y-%m-%d} to {self.last_event:%Y-%m-%d}.")
-        if self.order_totals is not None and (revenue := self.totals["revenue"]) is not None:
-            gap = self.order_totals - revenue
-            verdict = (
-                "they agree" if abs(gap) < 0.005 else f"{gap:+,.2f} is shipping, tax or adjustments, or is missing"
-            )
-            said.append(
-                f"Order totals ({order_total}) sum to {self.order_totals:,.2f} and lines to {revenue:,.2f}: {verdict}."
-            )
         return said
 
 
@@ -71,22 +66,28 @@ def gather(db: Database, found: Discovery, config: Config, run: Run, forgotten: 
                 _count_conditions(db, select, relation, evidence)
         if found.lineless_orders:
             evidence.leave_out("orders", db.execute(found.lineless_orders.text())[0][0], "with no lines")
-        evidence.order_totals = _order_totals(db, found)
-        evidence.states = [state for tally in found.tallies for state in _states(db, tally)]
+        evidence.states = [state for tally in found.tallies if tally.is_telling for state in _states(db, tally)]
 
     reading = until(_usable(rows, forgotten, evidence.problems), run.as_of, now())
     data, (users, orders, events, revenue) = reading.data, reading.data.totals
     items = rows.frames["items"].height if "items" in rows.frames else 0
     revenue = None if revenue is None else round(revenue, 2)
     evidence.totals = {"users": users, "orders": orders, "events": events, "items": items, "revenue": revenue}
+    guests = data.guest_totals
+    evidence.totals["guest_revenue"] = None if guests.revenue is None else round(guests.revenue, 2)
     for (noun, why), count in sorted(reading.left_out.items()):
         evidence.leave_out(f"{noun}s", count, why)
-    if guests := reading.left_out["event", GUESTS]:
-        evidence.guest_share = guests / rows.frames["events"].height
+    if guests.events:
+        evidence.guest_share = (guests.revenue or 0) / revenue if revenue else guests.events / events
     if data.dated:
         moments = pl.col("occurred_at")
-        evidence.first_event, evidence.last_event = data.events.select(a=moments.min(), b=moments.max()).row(0)
+        everyone = pl.concat(each.select("occurred_at") for each in (data.events, data.guests))
+        evidence.first_event, evidence.last_event = everyone.select(a=moments.min(), b=moments.max()).row(0)
     evidence.obstacles = _obstacles(reading, config, run)
+    waiting = waiting_for(found.status, ANALYSES.values())
+    evidence.obstacles |= {
+        name: "It waits for an open choice." for name in waiting if evidence.obstacles.get(name, "") is None
+    }
     return evidence
 
 
@@ -113,14 +114,6 @@ def _count_conditions(db: Database, select: Select, relation: str, evidence: Evi
         counts = db.execute(f"select failed, count(*) from ({failed}) q where failed is not null group by failed")
         for place, rows in sorted(counts):
             evidence.leave_out(relation, rows, conditions[place].why)
-
-
-def _order_totals(db: Database, found: Discovery) -> float | None:
-    if not (total := found.order_total):
-        return None
-    lines = found.selects["events"].selecting({"order_id": total.key, "total": total.amount}).text()
-    [(summed,)] = db.execute(f"select sum(total) from (select distinct order_id, total from ({lines}) a) b")
-    return None if summed is None else round(float(summed), 2)
 
 
 def _states(db: Database, tally: Tally) -> list[dict[str, Any]]:

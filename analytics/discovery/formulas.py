@@ -1,6 +1,7 @@
 """Arithmetic in SQL that remembers its columns, so that the query which prints it can make sure they are numbers."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from analytics.discovery.schema.catalog import Column
 
@@ -25,6 +26,15 @@ class Formula:
     def __str__(self) -> str:
         return self.sql
 
+    def bracketed(self) -> "Formula":
+        """In a form that can be multiplied."""
+        outermost = self.sql
+        while (
+            reduced := re.sub(r"\([^()]*\)|\bcase\b((?!\bcase\b).)*?\bend\b", "", outermost, flags=re.DOTALL)
+        ) != outermost:
+            outermost = reduced
+        return replace(self, sql=f"({self.sql})") if re.search("[+-]", outermost) else self
+
 
 Expression = str | Formula
 
@@ -36,7 +46,3 @@ def formula(template: str, *parts: Expression, **named: Expression) -> Formula:
         return used[0]
     operands = (operand for part in used if isinstance(part, Formula) for operand in part.operands)
     return Formula(template.format(*parts, **named), tuple(dict.fromkeys(operands)))
-
-
-def whole_units(money: Formula, in_cents: bool) -> Formula:
-    return formula("{} / 100.0", money) if in_cents else money

@@ -14,13 +14,16 @@ from sqlalchemy import URL
 
 from analytics.config.file import Config
 from analytics.config.settings import Run
+from analytics.config.status import MoneyStatus
 from analytics.db import urls
 from analytics.db.database import Database
 from analytics.discovery.discover import discover
 from analytics.discovery.evidence import Evidence, gather
-from analytics.discovery.findings import Discovery, OpenChoice
+from analytics.discovery.findings import Choices, Discovery, OpenChoice, Receipt
+from analytics.engine.reader import digest
 from analytics.errors import AnalyticsError
 from analytics.files import replacing
+from analytics.wording import listed
 
 
 @dataclass(repr=False)
@@ -30,9 +33,11 @@ class Proposal:
     source: URL
     found: Discovery
     evidence: Evidence
+    #: What `init` was told.
+    answers: dict[str, Any]
 
     def __repr__(self) -> str:
-        return f"Proposal({self.totals}, open_choices={len(self.open_choices)})"
+        return f"Proposal({self.totals}, money={self.money!r}, open_choices={len(self.open_choices)})"
 
     @property
     def queries(self) -> dict[str, str]:
@@ -47,8 +52,16 @@ class Proposal:
         return self.found.open_choices
 
     @property
+    def money(self) -> MoneyStatus:
+        return self.found.money
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        return self.found.receipts
+
+    @property
     def account(self) -> list[str]:
-        return self.evidence.sentences(self.found.order_total.name if self.found.order_total else "")
+        return self.evidence.sentences()
 
     def document(self) -> dict[str, Any]:
         """Everything, as JSON values."""
@@ -58,9 +71,12 @@ class Proposal:
             "database": urls.public(self.source),
             **evidence,
             "currency": self.found.currency,
+            "money": self.money,
+            "grounds": self.found.grounds,
+            "receipts": [asdict(each) for each in self.receipts],
             "applications": self.found.applications,
-            "guesses": [asdict(guess) for guess in self.found.guesses],
-            "open_choices": [asdict(choice) | {"settle": str(choice)} for choice in self.open_choices],
+            "guesses": [{"relation": each.relation, "what": each.what, "why": each.why} for each in self.found.guesses],
+            "open_choices": [each.document() for each in self.open_choices],
             "analyses": {name: {"possible": not why, "why_not": why} for name, why in obstacles.items()},
             "queries": self.queries,
         }
@@ -68,16 +84,27 @@ class Proposal:
     def text(self, folder: Path = Path(), output: URL | None = None, kept: Mapping[str, Any] | None = None) -> str:
         """The config, for a file in `folder`. `kept` are further sections, such as an earlier file's settings."""
         parts = [_comments(["Written by userlore init. The queries are yours to edit."])]
-        for choice in self.open_choices:
-            parts.append(_comments([f"OPEN CHOICE: {choice} --force", f"Until then the queries use {choice.assumed}."]))
+        status = self.found.status
+        if self.open_choices:
+            assumed = listed([each.assumed for each in self.open_choices])
+            parts.append(
+                _comments([f"OPEN CHOICES are listed in [discovery.open]. For now the queries use {assumed}."])
+            )
+            status = status.model_copy(update={"answers": self.answers, "queries": digest(self.queries.values())})
         settings = {name: dict(section) for name, section in (kept or {}).items()}
         if output:
             settings.setdefault("output", {})["url"] = urls.for_config(output, folder)
         database = settings.pop("database", {}) | {"url": urls.for_config(self.source, folder)}
-        parts.append(tomlkit.dumps({"database": database}))
+        if self.found.currency and re.fullmatch("[A-Z]{3}", self.found.currency):
+            settings.setdefault("report", {})["currency"] = self.found.currency
+        state = status.model_dump(exclude_defaults=True, exclude={"watch"})
+        parts.append(tomlkit.dumps({"database": database, "discovery": state}))
         for relation, sql in self.queries.items():
             reasons = _comments(str(guess) for guess in self.found.guesses if guess.relation == relation)
             parts.append(f"[{relation}]\n{reasons}sql = {_block(sql)}\n")
+        if status.watch:
+            watched = (f"{tomlkit.key(name).as_string()} = {_block(sql)}\n" for name, sql in status.watch.items())
+            parts.append("[discovery.watch]\n# A run warns of whatever these find.\n" + "".join(watched))
         return "\n".join([*parts, tomlkit.dumps(settings)]).rstrip() + "\n"
 
     def write(
@@ -97,7 +124,9 @@ class Proposal:
 
 def propose(db: Database, config: Config, run: Run, choices: Mapping[str, Any], forgotten: pl.Series) -> Proposal:
     found = discover(db, choices)
-    return Proposal(db.url, found, gather(db, found, config, run, forgotten))
+    mistaken = {"order", "revenue"} if found.fits == 0 else set()
+    answers = Choices.given(choices).model_dump(exclude_defaults=True, exclude={"confirm", *mistaken})
+    return Proposal(db.url, found, gather(db, found, config, run, forgotten), answers)
 
 
 def refuse_to_overwrite(file: Path, force: bool) -> None:

@@ -62,7 +62,7 @@ class Join:
         return _between(f"{self.kind} ", self.source.lines(sql, operands), f" on {self.on}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Condition:
     """`why` completes 'Left out 12 rows …'. The reader repeats, and counts, those marked `rechecked`."""
 
@@ -73,6 +73,8 @@ class Condition:
     table: Table | None = None
     #: What follows a test that ends in IN.
     subquery: "Select | None" = None
+    #: A join that only this test needs. Beside an OR, PostgreSQL would scan a large subquery once for every row.
+    join: Join | None = None
 
     def lines(self) -> Lines:
         if self.subquery is None:
@@ -97,6 +99,8 @@ class Select:
     joins: list[Join] = field(default_factory=list)
     #: Joins as the file of a known application spells them.
     written_joins: list[str] = field(default_factory=list)
+    #: Joins that may refer to the written ones.
+    late_joins: list[Join] = field(default_factory=list)
     columns: dict[str, Expression] = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
     #: Whether there are several rows for each value of the first column, to be folded into one.
@@ -110,6 +114,11 @@ class Select:
     def of(cls, sql: Dialect, table: Table, alias: str | None = None) -> "Select":
         alias = alias or _free_alias(table, sql.reserved)
         return cls(sql, Source(table, alias), {table: alias})
+
+    @property
+    def table(self) -> Table:
+        rows = self.source.rows
+        return rows if isinstance(rows, Table) else rows.table
 
     def alias(self, subject: Table | str) -> str:
         if subject not in self.aliases:
@@ -152,8 +161,9 @@ class Select:
         rechecked: bool = False,
         table: Table | None = None,
         subquery: "Select | None" = None,
-    ) -> None:
+    ) -> Condition:
         self.conditions.append(Condition(test, why, rechecked, table, subquery))
+        return self.conditions[-1]
 
     def selecting(
         self,
@@ -166,7 +176,7 @@ class Select:
     ) -> "Select":
         """Another query on these rows, as they are now. Changing either leaves the other alone."""
         rows = Select(self.sql, self.source, dict(self.aliases), list(self.joins), list(self.written_joins))
-        rows.columns, rows.conditions = dict(columns), list(self.conditions)
+        rows.late_joins, rows.columns, rows.conditions = list(self.late_joins), dict(columns), list(self.conditions)
         return replace(rows, distinct=distinct, group_by=list(group_by), having=having, limit=limit)
 
     def without_rechecked(self) -> "Select":
@@ -199,7 +209,9 @@ class Select:
 
     def _table_lines(self, operands: list[Operand]) -> Lines:
         joined = (line for join in self.joins for line in join.lines(self.sql, operands))
-        return [*self.source.lines(self.sql, operands), *joined, *self.written_joins]
+        last = [*self.late_joins, *(each.join for each in self.conditions if each.join)]
+        late = (line for join in last for line in join.lines(self.sql, operands))
+        return [*self.source.lines(self.sql, operands), *joined, *self.written_joins, *late]
 
 
 def _column_lines(sql: Dialect, opening: str, columns: Mapping[str, str]) -> Lines:

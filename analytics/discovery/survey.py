@@ -1,5 +1,9 @@
 """One database being looked through: its schema, the answers given, and what is found so far."""
 
+import shlex
+
+from iso4217 import Currency
+
 from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.findings import Choices, Discovery, Guess, OpenChoice
@@ -10,21 +14,29 @@ from analytics.discovery.schema.joins import Links
 from analytics.discovery.schema.samples import Samples
 from analytics.errors import AnalyticsError, suggest
 
+CENTS = 100
+
 
 class Survey:
     def __init__(self, db: Database, choices: Choices):
-        self.db, self.choices, self.sql = db, choices, db.dialect
+        self.db, self.sql = db, db.dialect
         self.tables = read_catalog(db)
         self.samples = Samples(db)
         self.links = Links(self.tables, self.samples)
-        self.found = Discovery()
+        self.begin(choices)
+
+    def begin(self, choices: Choices) -> None:
+        """Start afresh with these answers. What is known of the schema and its values stays."""
+        self.choices, self.found = choices, Discovery()
         self.used_choices: set[str] = set()
 
-    def guess(self, relation: str, what: str, why: str = "") -> None:
-        self.found.guesses.append(Guess(relation, what, why))
+    def guess(self, relation: str, what: str, why: str = "", subject: str = "") -> None:
+        self.found.guesses.append(Guess(relation, what, why, subject))
 
-    def ask(self, option: str, question: str, assumed: str, example: str) -> None:
-        self.found.open_choices.append(OpenChoice(option, question, assumed, example))
+    def ask(self, option: str, question: str, assumed: str, example: str, answer: str | None = None) -> None:
+        """`answer` is the option's value for what is `assumed`, unless `example` starts with that."""
+        answer = answer or shlex.split(example)[0]
+        self.found.open_choices.append(OpenChoice(option, question, assumed, example, answer))
 
     def table(self, name: str, option: str) -> Table:
         for spelling in (str, lambda table: str(table).lower(), lambda table: table.name.lower()):
@@ -43,6 +55,18 @@ class Survey:
             return table, column
         others = (each.name for each in table.columns)
         raise AnalyticsError(f"--{option}: {table} has no column '{end}'. {suggest(end, others)}")
+
+    @property
+    def minor_units(self) -> int:
+        """How many there are to a unit of the sales' currency: 100 cents, 1,000 fils, or 1 yen."""
+        exponent = next((each.exponent for each in Currency if each.code == self.found.currency), None)
+        return CENTS if exponent is None else int(10**exponent)
+
+    def divisor_beside(self, column: Column, main: float) -> float:
+        """What makes whole units of further money, given what does so for the price."""
+        if column.named_in_minor_units and main == 1:
+            return self.minor_units
+        return main if self.samples.is_whole(column) else 1
 
     def number(self, select: Select, column: Column) -> Formula:
         """The column as a number. Refuses one that holds something else."""

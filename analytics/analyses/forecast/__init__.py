@@ -97,7 +97,7 @@ FORECAST = Analysis(
     settings=Forecast,
     figures=ForecastFigures,
     model=_model,
-    reads=Reads(events=True, needs=(("events.occurred_at",),)),
+    reads=Reads(events=True, money=True, needs=(("events.occurred_at",),)),
     tables=(FORECASTS,),
     storage=Storage(lifetime=30),
     predicts=True,

@@ -105,6 +105,6 @@ OVERVIEW = Analysis(
     settings=Overview,
     figures=OverviewFigures,
     model=_model,
-    reads=Reads(profile=("country", "signed_up_at"), events=True),
+    reads=Reads(profile=("country", "signed_up_at"), events=True, money=True),
     describe=_describe,
 )

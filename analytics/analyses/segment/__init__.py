@@ -137,7 +137,7 @@ SEGMENT = Analysis(
     settings=Segment,
     figures=SegmentFigures,
     model=_model,
-    reads=Reads(numbers=True, events=True, needs=(("events.user_id",), (NUMBERS,))),
+    reads=Reads(numbers=True, events=True, money=True, needs=(("events.user_id",), (NUMBERS,))),
     builds_on={USER_SEGMENTS.name: tuple(USER_SEGMENTS.columns)},
     tables=(SEGMENTS, USER_SEGMENTS),
     storage=Storage(keeps_individuals=True, outlasts_trials=True),

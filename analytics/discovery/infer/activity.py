@@ -176,6 +176,8 @@ def _lines(survey: Survey, orders: Table) -> Link | None:
         named = (table for table in likely if table.called(v.LINES) and table.named(*v.QUANTITY) and score(table) > 4)
         found = [link for table in named if (link := survey.links.by_values(table, orders))]
     found = [link for link in found if survey.samples.size(link.column.table) and not link.column.unique]
+    # What an order points to is not its lines, whatever a sort column there is called.
+    found = [link for link in found if link.column.references or not survey.links.between(orders, link.column.table)]
     return max(found, key=lambda link: (score(link.column.table), -len(link.column.key)), default=None)
 
 

@@ -1,16 +1,17 @@
 """The events query."""
 
 import re
+from functools import partial
 
 from analytics.discovery.formulas import Expression
 from analytics.discovery.infer import activity as activities
-from analytics.discovery.infer import items, money, outcomes, properties, refunds, states
+from analytics.discovery.infer import items, money, outcomes, owners, properties, states
 from analytics.discovery.infer.activity import Activity
 from analytics.discovery.infer.flags import flag_tests, leave_out_flagged
 from analytics.discovery.infer.people import People
 from analytics.discovery.infer.pricing import Pricing
-from analytics.discovery.infer.profiles import is_somebody
 from analytics.discovery.query import Select
+from analytics.discovery.sales import Sales
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
@@ -20,19 +21,21 @@ from analytics.errors import AnalyticsError
 from analytics.wording import listed
 
 
-def add_events(survey: Survey, people: People, activity: Activity) -> None:
-    """Add the events query to what is found, and the items query if events have items."""
+def add_events(survey: Survey, people: People, activity: Activity) -> Sales:
+    """The first reading of the events. The items query, if events have items, is added to what is found."""
     table, detail, samples = activity.table, activity.detail, survey.samples
     if not activity.is_sale:
         properties.unpack(survey, table)
     select = survey.found.selects["events"] = Select.of(survey.sql, table)
+    sales = Sales(survey, select, detail if activity.lines else None, are_sales=activity.is_sale)
     _explain(survey, people, activity)
     if activity.through:
         select.join(activity.through.column, activity.through.target)
     if activity.lines:
         _join_lines(survey, select, activity)
-    owner = _owner(survey, select, people, activity)
-    columns: dict[str, Expression] = {"user_id": select.ref(owner)}
+    user, owner = _owner(survey, select, people, activity)
+    columns: dict[str, Expression] = {"user_id": user}
+    sales.of_users = partial(owners.of_users_or_guests, survey, people, owner)
     _keep_owner_type(survey, select, people, activity.owner)
 
     seen_states = states.keep_sales(survey, select, table) if activity.is_sale else []
@@ -59,27 +62,9 @@ def add_events(survey: Survey, people: People, activity: Activity) -> None:
     if quantity := _quantity(survey, activity, item):
         columns["quantity"] = survey.number(select, quantity)
     select.columns = columns
-    pricing = Pricing(survey, select, activity, quantity, order, item)
-    if amount := money.amount(pricing):
-        columns["amount"] = amount
-        refunds.add_refunds(survey, select, activity, pricing.payments, pricing.cents)
-
-    for each in (select, *survey.found.further_events):
-        if people.own_table:
-            keep_known_users(survey, each, people, owner)
-        else:
-            each.where(
-                is_somebody(survey, str(each.columns["user_id"]), people), "with no user (guests)", rechecked=True
-            )
-
-
-def keep_known_users(survey: Survey, select: Select, people: People, owner: Column) -> None:
-    users, compare = survey.found.selects["users"], survey.sql.comparable
-    known = users.selecting({"id": compare(users.ref(people.identity), people.identity.type, owner.type)})
-    if all(each.table in (None, people.table) for each in users.conditions):
-        known.joins, known.written_joins = [], []
-    member = compare(str(select.columns["user_id"]), owner.type, people.identity.type)
-    select.where(f"{member} in", "of guests and of users who are not in [users]", rechecked=True, subquery=known)
+    sales.understood |= {each for each in (quantity, position, order) if each}
+    money.add_terms(Pricing(sales, activity, quantity, order, item))
+    return sales
 
 
 def _explain(survey: Survey, people: People, activity: Activity) -> None:
@@ -121,18 +106,25 @@ def _drop_charges(survey: Survey, select: Select, lines: Table) -> None:
         survey.guess("events", f"Lines whose {column.name} is {' or '.join(charges)} are left out", "they are no goods")
 
 
-def _owner(survey: Survey, select: Select, people: People, activity: Activity) -> Column:
-    """The column with the id that [users] gives, which a link by e-mail address or by row does not hold."""
-    link = activity.link
-    if not link or link.target is people.identity or link.target.table is not people.table:
-        return activity.owner
-    if not survey.samples.is_unique(link.target):
-        raise AnalyticsError(
-            f"{link.target} has values on more than one row, so {activity.table} cannot be traced to one user each. "
-            f"Remove the repeats, or use it as the id: userlore init --users {link.target}"
-        )
-    select.join(link.column, link.target)
-    return people.identity
+def _owner(survey: Survey, select: Select, people: People, activity: Activity) -> tuple[str, Column]:
+    """The id that [users] gives, which a link by e-mail address or by row does not hold, and a column like it."""
+    link, owner = activity.link, activity.owner
+    if not people.own_table:
+        return owners.person(survey, select, people), owner
+    if link and link.target.table is people.table and owners.holds_addresses(survey, link.target):
+        return owners.account_with(
+            survey, select, people, select.ref(owner), link.target, listed=False
+        ), people.identity
+    if link and link.target.table is people.table and link.target is not people.identity:
+        if not survey.samples.is_unique(link.target):
+            raise AnalyticsError(
+                f"{link.target} has values on more than one row, so {activity.table} cannot be traced to one user "
+                f"each. Remove the repeats, or use it as the id: userlore init --users {link.target}"
+            )
+        select.join(link.column, link.target)
+        owner = people.identity
+    address = owners.address_column(survey, activity.table) if activity.is_sale else None
+    return owners.with_guests(survey, select, people, select.ref(owner), owner, address and select.ref(address)), owner
 
 
 def _item_paid_for(survey: Survey, select: Select, activity: Activity) -> Link | None:

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from analytics.db import values
-from analytics.discovery.findings import OrderTotal
 from analytics.discovery.formulas import Expression, Formula, formula
-from analytics.discovery.infer import states
+from analytics.discovery.infer import owners, states
 from analytics.discovery.infer.descriptions import Additions, Description, EventsSection, QuerySection, descriptions
+from analytics.discovery.infer.people import People
 from analytics.discovery.query import Select
+from analytics.discovery.sales import Sales, Term
 from analytics.discovery.schema.catalog import Column, Table
 from analytics.discovery.survey import Survey
 
@@ -80,12 +82,14 @@ class Application:
     def extend_users(self, users: Select) -> None:
         self._extend(users, "users", self.description.users)
 
-    def add_events_and_items(self) -> None:
+    def add_events_and_items(self, people: People) -> Sales:
         events, items = self.description.events, self.description.items
-        if events and events.table in self.tables:
-            self._complete_events(self._add_query("events", events), events)
+        assert events
+        sales = self._sales(self._add_query("events", events), events)
+        sales.of_users = partial(owners.of_users_or_guests, self.survey, people, self.owner or people.identity)
         if items and items.table in self.tables:
             self._add_query("items", items)
+        return sales
 
     def _extend(self, select: Select, relation: str, part: Additions) -> None:
         for fragments in part.joins:
@@ -108,7 +112,7 @@ class Application:
         self._extend(select, relation, part)
         return select
 
-    def _complete_events(self, select: Select, part: EventsSection) -> None:
+    def _sales(self, select: Select, part: EventsSection) -> Sales:
         survey, table = self.survey, self.tables[part.table]
         for name, member in part.from_json.items():
             if holder := table.column(member.column):
@@ -118,13 +122,20 @@ class Application:
             orders = Select(survey.sql, select.source)
             if part.states_where:  # The states of other things than orders are no question.
                 orders.where(part.states_where, "")
-            states.count_states(survey, select, str(state), orders, select.ref(state), known)
+            states.count_states(
+                survey, select, str(state), orders, select.ref(state), known, open_ended=state.type.is_free_text
+            )
         if currency := self._expression(select, part.currency):
             states.choose_currency(survey, select, f"The currency of {table}", currency.sql)
         if missing := [name for name in part.columns if name not in select.columns]:
             survey.guess("events", f"Events have no {' or '.join(missing)}", "this version keeps it elsewhere")
+        amount = select.columns.pop("amount", None)
+        sales = Sales(survey, select, are_sales=amount is not None)
+        if isinstance(amount, Formula):
+            sales.terms.append(Term(f"the lines as {self.name} prices them", (amount,)))
         if total := self._expression(select, part.total):
-            survey.found.order_total = OrderTotal(select.columns["order_id"], total, "the orders' own totals")
+            sales.total = Term("the order's own total", (total,), per_order=True)
+        return sales
 
 
 def _spelled_for(select: Select, fragments: list[str]) -> list[str]:

@@ -1,21 +1,24 @@
 """Where the money is: on the lines, the order, its payments or the price list."""
 
-from analytics.discovery.findings import OrderTotal
-from analytics.discovery.formulas import Expression, formula
+from dataclasses import replace
+
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import refunds, states
-from analytics.discovery.infer.line_amounts import less_order_discount, less_returns, line_amount
+from analytics.discovery.infer.line_amounts import line_terms
 from analytics.discovery.infer.payments import from_payments
 from analytics.discovery.infer.pricing import Pricing
+from analytics.discovery.sales import Term
 from analytics.discovery.schema import vocabulary as v
 
 
-def amount(pricing: Pricing) -> Expression | None:
-    amount = _found(pricing)
-    return amount and refunds.by_event_type(pricing.survey, pricing.select, pricing.activity.table, amount)
+def add_terms(pricing: Pricing) -> None:
+    """The first reading, by the names. The proof then tests it, and may mend it."""
+    if terms := _found(pricing):
+        pricing.sales.terms = refunds.by_event_type(pricing, pricing.select, pricing.activity.table, terms)
+        pricing.sales.terms += refunds.paid_back(pricing)
 
 
-def _found(pricing: Pricing) -> Expression | None:
+def _found(pricing: Pricing) -> list[Term]:
     activity, samples = pricing.activity, pricing.survey.samples
     orders, detail = activity.table, activity.detail
     vague = samples.measure(orders, v.ANY_TOTAL) if activity.is_sale else None
@@ -26,22 +29,18 @@ def _found(pricing: Pricing) -> Expression | None:
     repeats = not activity.lines and pricing.order is not None and not samples.looks_unique(pricing.order)
     priced = samples.measure(orders, *v.PRICE) or (total and total.called(v.SUBTOTAL))
     whole_orders = total and not (activity.lines or repeats or priced)
-    if not whole_orders and (own := line_amount(pricing, repeats)):
-        if activity.lines and (header := samples.measure(orders, v.SUBTOTAL) or total):
-            key = pricing.select.ref(activity.lines.target)
-            pricing.survey.found.order_total = OrderTotal(key, pricing.value(pricing.select, header), str(header))
-        return less_returns(pricing, less_order_discount(pricing, own))
+    if not whole_orders and (terms := line_terms(pricing, repeats)):
+        return terms
     if total := total or vague:
-        pricing.say(str(total), f"the order's own total{pricing.unit_note(total)}")
-        repeated = activity.lines or (repeats and pricing.repeats_within_orders(total))
-        value = pricing.net(pricing.select, total)
-        return pricing.shared(value) if repeated else value
-    return from_payments(pricing) or _from_list_price(pricing) if activity.is_sale else None
+        repeated = activity.lines is not None or (repeats and pricing.repeats_within_orders(total))
+        price = pricing.priced_at(total, per_order=repeated)
+        return [price, *pricing.less_refunded(orders, price)]
+    return from_payments(pricing) or _from_list_price(pricing) if activity.is_sale else []
 
 
-def _from_list_price(pricing: Pricing) -> Expression | None:
+def _from_list_price(pricing: Pricing) -> list[Term]:
     if not pricing.item or pricing.activity.table.called(v.LENDING):
-        return None
+        return []
     samples = pricing.survey.samples
     above = (
         link
@@ -54,14 +53,10 @@ def _from_list_price(pricing: Pricing) -> Expression | None:
         if price and usable and samples.is_unique(link.target) and samples.is_unique(pricing.item.target):
             break
     else:
-        return None
+        return []
     for step in (pricing.item, link):
         pricing.select.join(step.column, step.target)
     if not states.keep_one_currency(pricing.survey, pricing.select, price.table):
         pricing.keep_one_currency()
-    what = f"{price} × {pricing.quantity.name}" if pricing.quantity else str(price)
-    pricing.say(f"{what}, at today's list prices", f"no price paid is recorded{pricing.unit_note(price)}")
-    each = pricing.value(pricing.select, price)
-    return (
-        formula("{} * {}", each, pricing.survey.number(pricing.select, pricing.quantity)) if pricing.quantity else each
-    )
+    listed = pricing.priced_at(price, pricing.quantity)
+    return [replace(listed, name=f"{listed.name}, at today's list prices")]

@@ -181,9 +181,16 @@ def find_activity(survey: Survey, people: People) -> Activity | None:
     if not people.activities:
         return _doubtful_sales(survey, people)
     best = people.activities[0]
-    if best.is_sale and (others := activities.rivals(best, people.activities, survey)):
-        tables = " or ".join(str(each.table) for each in (best, *others[:5]))
-        survey.ask("events", f"Which table holds the sales: {tables}?", str(best.table), shlex.quote(str(best.table)))
+    others = activities.rivals(best, people.activities, survey) if best.is_sale else people.activities[1:]
+    if others:
+        tables, kind = (
+            " or ".join(str(each.table) for each in (best, *others[:5])),
+            "sales" if best.is_sale else "events",
+        )
+        question = (
+            f"{'' if best.is_sale else 'There are no sales, and several logs. '}Which table holds the {kind}: {tables}?"
+        )
+        survey.ask("events", question, str(best.table), shlex.quote(str(best.table)))
     return best
 
 

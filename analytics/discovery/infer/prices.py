@@ -53,11 +53,3 @@ def includes_tax(samples: Samples, total: Column, price: Column, quantity: Colum
         excess += figures(samples, discount)
     taxed = figures(samples, tax) != 0
     return taxed.any() and ((excess - figures(samples, tax)).abs() < 0.011).filter(taxed).sum() > taxed.sum() / 2
-
-
-def end_like_cents(amounts: pl.Series) -> bool:
-    """As 19.99 and its multiples do, or many small prices that are all whole."""
-    amounts = amounts.filter(amounts >= 100)
-    ends = amounts % 100
-    round_and_small = len(amounts) >= 10 and (ends == 0).all() and (amounts < 10_000).all()
-    return round_and_small or ((ends > 90) | (ends == 49)).sum() >= max(len(amounts), 1) / 2

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analytics.blanks import GUEST_IDS
 from analytics.dataset import PROFILE_COLUMNS
 from analytics.db import values
+from analytics.discovery.infer import owners
 from analytics.discovery.infer.flags import leave_out_flagged
 from analytics.discovery.infer.people import People
 from analytics.discovery.query import Select
@@ -18,13 +18,10 @@ from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 from analytics.wording import listed
 
-#: More rows than this called "Guest" are separate people, not one shared account.
-MOST_SHARED_ACCOUNTS = 3
-
 
 def users_query(survey: Survey, people: People) -> Select:
     select = Select.of(survey.sql, people.table, "u")
-    select.columns["id"] = select.ref(people.identity)
+    select.columns["id"] = select.ref(people.identity) if people.own_table else owners.person(survey, select, people)
     select.grouped = not people.own_table or people.identity is not people.key
     if people.identity is not people.key:
         survey.guess("users", f"A person is a {people.identity.name}", f"one may have several of {people.key.name}")
@@ -33,28 +30,16 @@ def users_query(survey: Survey, people: People) -> Select:
         sources |= _describe_from_relatives(survey, select, people.table)
         _leave_out_non_customers(survey, select, people)
     else:
-        select.where(is_somebody(survey, select.ref(people.key), people), "with no user (guests)")
+        person, key = str(select.columns["id"]), people.key
+        test = (
+            f"{person} is not null" if select.late_joins else owners.is_somebody(survey, select.ref(key), key, people)
+        )
+        select.where(test, "with no user (guests)")
     if sources:
         survey.guess("users", f"Profile from {listed([str(each) for each in sources.values()])}", "names and values")
     if people.own_table:
         _add_features(survey, select, people, set(sources.values()))
     return select
-
-
-def is_somebody(survey: Survey, ref: str, people: People) -> str:
-    """Where users have no table, any stand-in for a missing id would become one giant customer."""
-    seen = survey.samples.of(people.key)
-    if people.key.kind in ("uuid", "binary"):
-        return f"{ref} is not null"
-    spelled = values.text(seen)
-    counts = dict(spelled.drop_nulls().value_counts().iter_rows())
-    zero = counts.pop("0", 0)
-    sold = people.activities and people.activities[0].is_sale
-    counts_from_zero = not sold and "1" in counts and 0 < zero <= 2 * max(counts.values())
-    if people.key.kind != "text" and seen.dtype != pl.String:
-        return survey.sql.number_outside(ref, [-1] if counts_from_zero else [0, -1])
-    stand_ins = [each for each in GUEST_IDS if not (counts_from_zero and each == "0")]
-    return f"lower(trim({ref})) not in {survey.sql.listed(stand_ins)}"
 
 
 def _describe(survey: Survey, select: Select, table: Table, own_table: bool = True) -> dict[str, Column]:
@@ -158,7 +143,7 @@ def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> 
             ours = survey.sql.comparable(select.ref(link.target), link.target.type, link.column.type)
             reasons.append(f"a staff role in {role.table}")
             select.where(f"{ours} not in", f"with {reasons[-1]}", subquery=holders.selecting({"id": holder}))
-    if people.activities and (shared := _shared_accounts(survey, people)):
+    if shared := owners.shared_accounts(survey, people):
         reasons.append("the name of a shared guest account")
         select.where(f"{select.ref(people.key)} not in {survey.sql.listed(shared)}", "as shared guest accounts")
     if reasons:
@@ -175,15 +160,6 @@ def _staff_roles(survey: Survey, table: Table) -> Iterator[tuple[Column, list[ob
             roles = zip(samples.of(link.target), samples.of(label), strict=True)
             if staff := [key for key, name in roles if names.matches(v.STAFF_ROLE, names.squashed(name or ""))]:
                 yield link.column, staff
-
-
-def _shared_accounts(survey: Survey, people: People) -> list[object]:
-    keys, shared = survey.samples.of(people.key), set()
-    for column in people.table.named(*v.FIRST_NAME, *v.FULL_NAME, *v.EMAIL, "username|login|companyname"):
-        if (labels := survey.samples.of(column)).dtype == pl.String and len(labels) == len(keys):
-            plain = labels.str.to_lowercase().str.replace_all(r"@.*|[^a-z0-9]", "")
-            shared |= set(keys.filter(plain.str.contains(f"^({v.GUEST})$")).drop_nulls())
-    return sorted(shared) if len(shared) <= MOST_SHARED_ACCOUNTS else []
 
 
 def _add_features(survey: Survey, select: Select, people: People, used: set[Column]) -> None:

@@ -1,12 +1,14 @@
 """Money that went back or never came: refunds, and the rows of a log or ledger that are no sales."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from analytics.discovery.formulas import Expression, formula, whole_units
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer import states
 from analytics.discovery.infer.activity import Activity
-from analytics.discovery.query import Join, Select, Source
+from analytics.discovery.infer.pricing import Pricing
+from analytics.discovery.query import Select
+from analytics.discovery.sales import Related, Term
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
@@ -18,11 +20,12 @@ def _fitting(pattern: str, kinds: list[str]) -> list[str]:
     return [kind for kind in kinds if names.matches(pattern, names.squashed(str(kind)))]
 
 
-def by_event_type(survey: Survey, select: Select, table: Table, amount: Expression) -> Expression:
+def by_event_type(pricing: Pricing, select: Select, table: Table, terms: list[Term]) -> list[Term]:
     """In a log, a viewed item's price is no revenue. In a ledger, a refund may be written as a positive sum."""
+    survey = pricing.survey
     column = survey.samples.label(table, *v.EVENT_TYPE)
     if column is None:
-        return amount
+        return terms
     ref = select.ref(column)
     kinds = states.values_of(survey, Select(survey.sql, select.source), ref)
     refunds = _fitting(v.REFUNDING, kinds)
@@ -36,46 +39,58 @@ def by_event_type(survey: Survey, select: Select, table: Table, amount: Expressi
     if refunds:
         cases.append("when {refund} then -abs({amount})")
         survey.guess("events", f"Money is negative where {column.name} is {' or '.join(refunds)}")
-        survey.found.refunded = True
+        pricing.refunded = True
     if browsing:
         cases.append("when {purchase} then {amount}")
         survey.guess("events", f"Money counts only where {column.name} is {' or '.join(buying) or 'a purchase'}")
+    if browsing or all(kind in (*idle, *refunds, *buying) for kind in kinds):
+        pricing.sales.understood.add(column)
     if not cases:
-        return amount
+        return terms
     tests = {"refund": survey.sql.among(ref, refunds), "purchase": survey.sql.among(ref, buying)}
-    return formula(f"case {' '.join(cases)}{'' if browsing else ' else {amount}'} end", amount=amount, **tests)
+    template = f"case {' '.join(cases)}{'' if browsing else ' else {amount}'} end"
+    levels = (
+        [each for each in terms if each.per_order == level] for level in (terms[0].per_order, not terms[0].per_order)
+    )
+    own, others = levels
+    return [pricing.sales.merged(select, own, template, **tests), *others]
 
 
-def add_refunds(survey: Survey, sales: Select, activity: Activity, payments: Select | None, in_cents: bool) -> None:
-    """Add refunds as negative events: from a table of their own, else from the orders, else from the payments."""
-    if survey.found.refunded:
-        return
+def paid_back(pricing: Pricing) -> list[Term]:
+    return [*([] if pricing.refunded else _refunds(pricing)), *_lost_disputes(pricing)]
+
+
+def _refunds(pricing: Pricing) -> list[Term]:
+    """From a table of their own, else from the orders, else from the payments."""
+    survey, activity, payments = pricing.survey, pricing.activity, pricing.payments
     holders = [activity.detail] * bool(activity.lines)
     if payments and isinstance(payments.source.rows, Table):
         holders.append(payments.source.rows)
-    unclear = None
     for table, path in _sources(survey, activity):
         refunds = Select.of(survey.sql, table)
         amount = _refunded(survey, refunds, table)
-        if not amount and not table.called(v.REFUNDS):
-            continue
         passed = {table, *(link.target.table for link in path)}
         twice = any(each not in passed and _leaves_out_refunded(survey, each) for each in holders)
         own_states = table.called(v.REFUNDS) or bool(refunds.conditions)  # Else they are the sale's states.
         if not amount or twice or (own_states and not states.keep_paid_refunds(survey, refunds, table)):
-            unclear = unclear or amount or table
             continue
         for link in path:
             if payments and link.target.table in payments.aliases and payments.conditions:
                 counted = payments.selecting({"id": payments.ref(link.target)})
                 refunds.where(f"{refunds.ref(link.column)} in", "", subquery=counted)
-        why = "; ".join(str(link) for link in path if link.reason)
-        survey.guess("events", f"{amount} is subtracted, for the sales that count", why)
-        _add(survey, sales, refunds, path, amount, in_cents, activities.occurred(survey, activity.table))
-        return
-    if unclear:
-        why = "it is not clear what was paid back, or whether it is left out already; add it with UNION ALL"
-        survey.guess("events", f"{unclear} is not subtracted", why)
+        return [_subtracted(pricing, refunds, path, amount)]
+    return []
+
+
+def _lost_disputes(pricing: Pricing) -> Iterator[Term]:
+    survey = pricing.survey
+    for table, path in _traced(survey, pricing.activity, v.DISPUTES):
+        amount, state = survey.samples.measure(table, *v.SURE_TOTAL), survey.samples.label(table, *v.STATE)
+        if amount and state and _fitting("won|lost|.*(review|response|closed)", survey.samples.distinct(state, 20)):
+            disputes = Select.of(survey.sql, table)
+            disputes.where(f"lower({survey.sql.text(disputes.ref(state))}) = 'lost'", "")
+            lost = _subtracted(pricing, disputes, path, amount)
+            yield replace(lost, name=f"{lost.name} where it was lost")
 
 
 def are_recorded(survey: Survey, activity: Activity) -> bool:
@@ -84,17 +99,17 @@ def are_recorded(survey: Survey, activity: Activity) -> bool:
 
 def _sources(survey: Survey, activity: Activity) -> Iterator[tuple[Table, list[Link]]]:
     """The tables that may record refunds, each with its links to the sale."""
-
-    def traced(pattern: str) -> Iterator[tuple[Table, list[Link]]]:
-        tables = (each for each in survey.tables if each.called(pattern) and not each.called(v.COPY))
-        for table in sorted(tables, key=lambda each: (each.handicap, not each.called(".*refund"))):
-            if table is not activity.table and (path := _path(survey, table, activity)) and survey.samples.size(table):
-                yield table, path
-
-    yield from traced(v.REFUNDS)
+    yield from _traced(survey, activity, v.REFUNDS)
     if lines := activity.lines:
         yield activity.table, [Link(lines.target, lines.target, "")]
-    yield from traced(v.PAYMENTS)
+    yield from _traced(survey, activity, v.PAYMENTS)
+
+
+def _traced(survey: Survey, activity: Activity, pattern: str) -> Iterator[tuple[Table, list[Link]]]:
+    tables = (each for each in survey.tables if each.called(pattern) and not each.called(v.COPY))
+    for table in sorted(tables, key=lambda each: (each.handicap, not each.called(".*refund"))):
+        if table is not activity.table and (path := _path(survey, table, activity)) and survey.samples.size(table):
+            yield table, path
 
 
 def _refunded(survey: Survey, refunds: Select, table: Table) -> Column | None:
@@ -128,34 +143,13 @@ def _path(survey: Survey, table: Table, activity: Activity) -> list[Link]:
     return max(paths, key=lambda path: (len(survey.samples.filled(path[0].column)), -len(path)), default=[])
 
 
-def _add(
-    survey: Survey,
-    sales: Select,
-    refunds: Select,
-    path: list[Link],
-    amount: Column,
-    in_cents: bool,
-    dated: Column | None,
-) -> None:
-    """A refunded order that is left out already must not be subtracted again, so join the sales that count."""
-    *steps, last = path
-    for step in steps:
-        refunds.join(step.column, step.target, "join")
-    kept = {name: value for name, value in sales.columns.items() if name in ("user_id", "order_id", "occurred_at")}
-    when = next(filter(survey.samples.holds_times, amount.table.named(f"refund(ed)?{v.WHEN}")), None)
-    if not when and amount.table is not last.target.table:
-        when = activities.occurred(survey, amount.table)
-    counted = sales.without_rechecked().selecting({"sale_id": sales.ref(last.target), **kept}, distinct=True)
-    counted.joins = [join for join in sales.joins if not join.is_summary]
-    alias = refunds.alias("sales")
-    on = refunds.equal(last.column, last.target, f"{alias}.sale_id")
-    refunds.joins.append(Join("join", Source(counted, alias), on, last.column.table))
-    refunds.columns = {name: f"{alias}.{name}" for name in kept}
-    if when and "occurred_at" in kept and survey.sql.can_coalesce(when.type, dated.type if dated else None):
-        refunds.columns["occurred_at"] = f"coalesce({refunds.ref(when)}, {alias}.occurred_at)"
-    number = survey.number(refunds, amount)
-    named = amount.called(f".*{v.MINOR}") and survey.found.currency not in v.NO_MINOR_UNIT
-    cents = named or (in_cents and survey.samples.is_whole(amount))
-    refunds.columns["amount"] = whole_units(formula("-abs({})", number), cents)
-    refunds.where(f"{number} <> 0", "")
-    survey.found.further_events.append(refunds)
+def _subtracted(pricing: Pricing, refunds: Select, path: list[Link], amount: Column) -> Term:
+    related = Related.along(pricing.sales, refunds, path)
+    survey, table = pricing.survey, amount.table
+    when = next(filter(survey.samples.holds_times, table.named(f"refund(ed)?{v.WHEN}")), None)
+    if not when and table is not path[-1].target.table:
+        when = activities.occurred(survey, table)
+    dated = activities.occurred(survey, pricing.activity.table)
+    if when and survey.sql.can_coalesce(when.type, dated.type if dated else None):
+        related.columns["occurred_at"] = refunds.ref(when)
+    return replace(pricing.less(amount, pricing.sales.terms[0], is_refund=True), related=related)

@@ -1,44 +1,23 @@
 """Which rows count: the states of an order, and its currency."""
 
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.findings import Tally
 from analytics.discovery.infer.flags import flag_tests, is_flag_or_date, leave_out_flagged
 from analytics.discovery.query import Select
-from analytics.discovery.schema import names
+from analytics.discovery.schema import meanings, names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.meanings import NO_VALUE, NOT_REPAID, REPAID, UNSOLD, WAITING, spelled
 from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError, suggest
 
 MOST_VALUES = 60
-NO_VALUE = "(none)"
-PAID = "(fully)?paid|succeeded|success|successful|captured|settled|charged"
-SOLD = (
-    rf"(order|payment)?({PAID}|completed?|done|finished|closed|fulfill?ed|delivered|shipped|dispatched|sent"
-    r"|processing|(being)?processed|inproc?g?r?ess|confirmed|approved|accepted|placed|ordered|invoiced|received|packed"
-    r"|picked|pickedup|preparing|ready.*|intransit|outfordelivery|shipping|resolved|resumed|active|booked|sale|sold"
-    r"|checkedin|checkedout|unfulfilled|unshipped|notshipped|backordered|posted|overdue|pastdue"
-    r"|pagado|pago|entregado|entregue|enviado|ok|issued|submitted|authori[sz]ed"
-    r"|partial(ly)?(shipped|fulfilled|delivered|refunded|returned)|(awaiting|pending)(shipment|fulfill?ment|pickup))"
-)
-#: Sales that are not yet shipped, unless there is a state for having paid.
-WAITING = "pending|new|open|created"
-UNSOLD = (
-    r".*(cancel|abandon|fail|declin|reject|fraud|expire|void|draft|delet|trash).*|(in|shopping)?(cart|basket)"
-    r"|checkout|quote|test|error|unpaid|notpaid|incomplete|unavailable|denied|noshow|reversed|chargeback"
-    r"|uncollect[ai]ble|writtenoff"
-    r"|(awaiting|pending)payment|paymentpending|(fully)?(refunded|returned)"
-)
-REPAID = f"{PAID}|.*refunded|completed?|done|processed|approved|accepted|issued|applied|closed|returned|received"
-NOT_REPAID = f"{WAITING}|requested|requiresaction|processing|initiated|.*(pending|awaiting|review).*"
-
-
-def spelled(value: Any) -> str:
-    return NO_VALUE if value is None or value == "" else str(value)
 
 
 def _joined(states: Iterable[Any]) -> str:
@@ -55,20 +34,6 @@ def counts_of(db: Database, rows: Select, expression: str) -> dict[Any, int]:
     return dict(db.execute(rows.selecting({"seen": expression, "row_count": "count(*)"}, group_by=[expression]).text()))
 
 
-def _verdicts(states: list[Any], of_payments: bool) -> dict[Any, bool | None]:
-    keys = {state: names.squashed(spelled(state)) for state in states}
-    prepaid = of_payments or any(names.matches(PAID, key) for key in keys.values())
-
-    def verdict(key: str) -> bool | None:
-        if names.matches(WAITING, key):
-            return not prepaid
-        if key == "sent" and "sale" in keys.values():  # What was sent is a quotation.
-            return False
-        return True if names.matches(SOLD, key) else False if names.matches(UNSOLD, key) else None
-
-    return {state: verdict(key) for state, key in keys.items()}
-
-
 def count_states(
     survey: Survey,
     select: Select,
@@ -77,13 +42,23 @@ def count_states(
     expression: str,
     known: Mapping[str, bool] | None = None,
     of_payments: bool = False,
+    *,
+    open_ended: bool = False,
 ) -> list[Any]:
-    """Keep the orders whose state is a sale, and ask about states that say neither. Gives all states."""
+    """Keep the orders whose state is a sale, and ask about states that say neither. Gives all states.
+
+    In a column that is `open_ended`, sales may later come in states that it has not had yet.
+    """
     states = values_of(survey, source, expression)
-    verdicts = _verdicts(states, of_payments)
+    verdicts = meanings.verdicts(states, of_payments)
     verdicts |= {state: known[state] for state in states if known and state in known}
     unknown = [state for state in states if verdicts[state] is None]
     counted = [state for state in states if verdicts[state]]
+    waiting = [each for each in counted if each not in (known or {}) and meanings.says(WAITING, each)]
+    doubtful, later = (
+        unknown + waiting * (len(counted) > len(waiting)),
+        meanings.later_sales(states, known) * open_ended,
+    )
     why = "by what the words mean"
     survey.used_choices.add("states")
     if chosen := survey.choices.states:
@@ -94,7 +69,9 @@ def count_states(
             )
         wanted = {name.lower() for name in chosen}
         counted, why = [state for state in states if spelled(state).lower() in wanted], "you chose them"
+        doubtful, later = [], []
     elif not states or (len(states) == 1 and unknown):
+        survey.found.tallies.append(Tally(subject, source, expression, states, known=states))
         return states
     elif unknown and not counted and len(unknown) == 1:
         counted, why = unknown, "every other state is no sale"
@@ -102,12 +79,13 @@ def count_states(
         question = f"Which values of {subject} are sales? Not known: {_joined(unknown)}."
         counted = counted or unknown
         example = shlex.quote(",".join(dict.fromkeys(map(spelled, counted + unknown))))
-        survey.ask("states", question, f"only {_joined(counted)}", example)
+        survey.ask("states", question, f"only {_joined(counted)}", example, ",".join(map(spelled, counted)))
     dropped = [state for state in states if state not in counted]
-    select.where(survey.sql.among(expression, counted), f"whose {subject} is no sale")
+    condition = select.where(survey.sql.among(expression, counted + later), f"whose {subject} is no sale")
     what = f"{subject} counts as a sale if {_joined(counted) or 'nothing yet'}"
-    survey.guess("events", what + (f"; not if {_joined(dropped)}" if dropped else ""), why)
-    survey.found.tallies.append(Tally(subject, source, expression, counted))
+    survey.guess("events", what + (f"; not if {_joined(dropped)}" if dropped else ""), why, subject)
+    understood = [*states, *later, *(each for each, sold in (known or {}).items() if not sold)]
+    survey.found.tallies.append(Tally(subject, source, expression, counted, condition, "states", understood, doubtful))
     return states
 
 
@@ -130,21 +108,30 @@ def state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
         seen = survey.samples.filled(column).unique().to_list()
         postal = table.named(".*(city|zip|zipcode|postcode|postalcode|country|region)")
         geographic = postal or all(names.matches("[A-Z]{2}", str(each)) for each in seen)
-        meaningless = all(verdict is None for verdict in _verdicts(seen, False).values())
+        meaningless = all(verdict is None for verdict in meanings.verdicts(seen, False).values())
         if not (column.called("state(id)?") and geographic and meaningless):
             return column
     return None
 
 
 def _credit_states(survey: Survey, state: Column) -> dict[str, bool]:
-    """A refund that is a negative row of its own must count, or the sale that it undoes would stand."""
+    """A refund that is a negative row of its own must count, and so must the sale that it undoes."""
     money = survey.samples.measure(state.table, *v.SURE_QUANTITY, *v.ORDER_TOTAL, *v.LINE_TOTAL)
     figures = survey.samples.numbers(money) if money else None
-    if figures is None:
+    if money is None or figures is None:
         return {}
     seen = survey.samples.of(state)
-    refunds = (each for each in seen.unique() if names.matches(v.REFUNDING, names.squashed(str(each))))
-    return {each: True for each in refunds if (figures.filter(seen == each) < 0).all()}
+    paid = survey.samples.numbers(survey.samples.measure(state.table, *v.ORDER_TOTAL, *v.LINE_TOTAL) or money)
+    assert paid is not None
+    credits = (-paid.filter(paid < 0)).implode()
+
+    def is_balanced(refunded: str) -> bool:
+        rows = (seen == refunded).fill_null(False)
+        return (figures.filter(rows) < 0).all() or ((paid < 0) | paid.is_in(credits)).filter(
+            rows
+        ).sum() > rows.sum() / 2
+
+    return {each: True for each in seen.unique() if meanings.says(v.REFUNDING, each) and is_balanced(each)}
 
 
 def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
@@ -159,7 +146,10 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
         credits = _credit_states(survey, main)
         if orders.called(v.LENDING):  # What was lent is meant to come back.
             credits |= {each: True for each in survey.samples.filled(main).unique() if str(each).lower() == "returned"}
-        states = count_states(survey, select, str(main), source, expression, credits, of_payments)
+        open_ended = not source.joins and main.type.is_free_text
+        states = count_states(
+            survey, select, str(main), source, expression, credits, of_payments, open_ended=open_ended
+        )
     else:
         if delivery := state_column(survey, orders, v.DELIVERY_STATE):
             drop_unsold(survey, select, delivery, of_payments=False)
@@ -168,6 +158,14 @@ def keep_sales(survey: Survey, select: Select, orders: Table) -> list[Any]:
             if is_flag_or_date(survey, flag) and survey.samples.has_values(flag):
                 select.where(flag_tests(survey, select, flag).is_set, f"without {flag} set")
                 survey.guess("events", f"Rows of {orders} without {flag.name} set are left out", "they are no sales")
+    for flag in orders.named(v.REAL_MONEY):
+        if (
+            flag.kind != "time"
+            and is_flag_or_date(survey, flag)
+            and values.flags(survey.samples.filled(flag), str(flag)).any()
+        ):
+            select.where(flag_tests(survey, select, flag).is_set, f"without {flag} set")
+            survey.guess("events", f"Rows of {orders} without {flag.name} set are left out", "no money came")
     if (payment := state_column(survey, orders, v.PAYMENT_STATE)) and payment is not main:
         drop_unsold(survey, select, payment, of_payments=False, spare="unpaid|notpaid|.*pending.*|awaiting.*")
     if flags := leave_out_flagged(survey, select, orders, f"{v.DELETED}|{v.CALLED_OFF}"):
@@ -196,7 +194,7 @@ def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
         if not all(state in paid or names.matches(f"{NOT_REPAID}|{UNSOLD}", key) for state, key in keys.items()):
             return False
         select.where(survey.sql.among(expression, paid), "")
-        survey.found.tallies.append(Tally(str(column), source, expression, paid))
+        survey.found.tallies.append(Tally(str(column), source, expression, paid, known=list(keys)))
     leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.NEVER_HAPPENED}")
     return True
 
@@ -204,14 +202,15 @@ def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
 def drop_unsold(survey: Survey, select: Select, column: Column, *, of_payments: bool, spare: str = "") -> None:
     source, expression = labelled(survey, select, column, "name|label|.*status.*|code")
     states = values_of(survey, source, expression)
-    verdicts = _verdicts(states, of_payments)
+    verdicts = meanings.verdicts(states, of_payments)
     spared = spare if of_payments else f"{spare}|{WAITING}"
+    verdicts |= _credit_states(survey, column)
     dropped = [each for each in states if verdicts[each] is False and not names.matches(spared, names.squashed(each))]
     if dropped:
         select.where(survey.sql.outside(expression, dropped), f"whose {column} is no sale", table=column.table)
         survey.guess("events", f"{column} does not count if {_joined(dropped)}", "by what the words mean")
         counted = [state for state in states if state not in dropped]
-        survey.found.tallies.append(Tally(str(column), source, expression, counted))
+        survey.found.tallies.append(Tally(str(column), source, expression, counted, known=states))
 
 
 def keep_one_currency(survey: Survey, select: Select, table: Table) -> bool:
@@ -234,6 +233,9 @@ def choose_currency(survey: Survey, select: Select, subject: str, expression: st
     survey.used_choices.add("currency")
     if not named:
         return
+    if (survey.choices.currency or "").lower() == "all":
+        survey.guess("events", "Sales count in any currency", "you said that their amounts are in one")
+        return
     code, why = named[0], "it is the only one"
     if chosen := survey.choices.currency or survey.found.currency:
         code, why = chosen.strip().upper(), "you chose it"
@@ -244,11 +246,13 @@ def choose_currency(survey: Survey, select: Select, subject: str, expression: st
         code = max(named, key=lambda each: sum(counts.get(value, 0) for value in spellings[each]))
         why = "it is the commonest, and currencies are never summed"
         question = f"{subject} holds several currencies ({', '.join(named)}), which cannot be summed. Which one counts?"
-        survey.ask("currency", question, f"only {code}", shlex.quote(code))
+        survey.ask("currency", question, f"only {code}", f"{shlex.quote(code)} (or all, if the amounts are in one)")
     counted = seen if named == [code] else spellings.get(code, [])
-    if len(named) > 1:
-        survey.found.tallies.append(Tally(subject, in_any_currency, expression, counted))
-    select.where(survey.sql.among(expression, counted), f"in a currency other than {code}")
+    condition = select.where(survey.sql.among(expression, counted), f"in a currency other than {code}")
+    alone = Select(survey.sql, select.source) if re.fullmatch(rf"{select.source.alias}\.\S+", expression) else None
+    survey.found.tallies.append(
+        Tally(subject, in_any_currency, expression, counted, condition, "currency", seen, [], alone)
+    )
     if not survey.found.currency:
-        survey.guess("events", f"Only sales in {code} count", why)
+        survey.guess("events", f"Only sales in {code} count", why, subject)
     survey.found.currency = code

@@ -36,6 +36,10 @@ class Column:
     def named_like_a_time(self) -> bool:
         return self.called(vocabulary.TIME_LIKE) or names.words(self.name)[-1:] in (("at",), ("on",))
 
+    @property
+    def named_in_minor_units(self) -> bool:
+        return self.called(f".*(?<!per){vocabulary.MINOR}")
+
     def called(self, pattern: str) -> bool:
         """Whether the name fits, with or without its table's name in front."""
         bare = self.key.removeprefix(self.table.stem)

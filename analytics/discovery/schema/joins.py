@@ -117,7 +117,7 @@ class Links:
             return Link(column, column.references, "a foreign key")
         for table in self.suggested(column):
             twins = [each for each in table.columns if each.key == column.key and self.samples.looks_unique(each)]
-            spare = table.named("uuid|guid|sku|code|number") if column.kind in ("text", "uuid") else []
+            spare = table.named("id|uuid|guid|sku|code|number") if column.kind in ("text", "uuid") else []
             for target in dict.fromkeys(filter(None, [*twins, self.key(table), *spare])):
                 share = self.samples.overlap(column, target)
                 if share is None and target is self.key(table):

@@ -1,6 +1,6 @@
 """What things are called. Patterns match whole squashed names; in a tuple, the likeliest comes first."""
 
-ID = "(id|uuid|guid|key|sk|no|nr|num|nbr|number|code|ref)"
+ID = "(id|uuid|guid|key|sk|no|nr|num|nbr|number|nummer|numero|code|ref)"
 WHEN = "(at|on|date|time|datetime|timestamp|ts|dt)?(utc|gmt|ms)?"
 SECRET = (
     r".*(passw|pwd|passhash|passphrase|passcode|token|secret|salt|digest|credential|cvv|cardnumber|creditcard"
@@ -50,6 +50,7 @@ COUNTRY = (f"({PERSON})?country(code|iso|iso2|name|region|regioncode)?", "(billi
 JOINED = f"(date)?(signedup|signup|joined|join|registered|registration|register|enrolled){WHEN}|(member|customer)since"
 SIGNED_UP = (JOINED, f"(date|account)?(created|create|creation|inserted|added|add){WHEN}")
 EMAIL = (".*email(address)?",)
+BUYERS_EMAIL = (f"({PERSON}|guest|billing|contact|order|payer|receipt|primary)?(e?mail)(address|adresse)?",)
 PLACE = ".*(address|city|country|countryregion|nation|province|state|region|location)"
 #: These match the last word of a name.
 NOT_A_MEASURE = {
@@ -78,6 +79,8 @@ NEVER_HAPPENED = (
     f"(is|date)?(cancell?ed|cancel|cancell?ation|voided|void|test|draft){WHEN}|is(cart|basket|quote|sandbox)|testmode"
 )
 CALLED_OFF = f"{NEVER_HAPPENED}|(is|date)?refunded{WHEN}"
+#: Whatever its state, no money came unless these are set.
+REAL_MONEY = "(is)?(livemode|captured)"
 WENT_THROUGH = "(is)?(paid|completed?|ordered|placed|valid|checkedout|success|successful)"
 COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tmp|temp|backup|bak|archive|copy)\d*"
 
@@ -112,10 +115,12 @@ BILLING_PROFILE = r".*(pay|payment|stripe|billing|paddle|braintree)customer"
 PAYMENTS = r".*(payment|charge|transaction)"
 BILLS = r".*(invoice|bill)"
 REFUNDS = r".*(refund|return|creditmemo|creditnote)"
+CREDITS = r".*(credit(memo|note|slip)?|slip|rma)(item|line|detail)?"
+DISPUTES = r".*(dispute|chargeback)"
 #: What a payment or a bill can be for, other than an order.
 PAID_FOR = r".*(subscription|membership|enroll?ment|registration|appointment|ticket)"
 SALE_ID = (
-    f"(sale)?(order|invoice|receipt|bill){ID}|id(order|invoice)|order|invoice",
+    f"(sale)?(order|invoice|receipt|bill|bestell|auftrags?|rechnungs?){ID}|id(order|invoice)|order|invoice",
     f"(transaction|txn|basket|purchase|sale|booking){ID}",
 )
 ORDER_COLUMN = (*SALE_ID, f"(user)?(session|visit){ID}|usersession")
@@ -181,6 +186,7 @@ LINE_TOTAL = (
     f"(line)?net(amount|total|revenue|sale|value){UNIT}|totalnet{UNIT}|final(amount|total){UNIT}",
     f"(line|row|item|extended|ext)(total|amount|price|subtotal){UNIT}|(price)?subtotal{UNIT}",
     f"(total|sale|purchase|transaction)(price|amount|sale|value|cost|spent){UNIT}|(total|amount|revenue|sale){UNIT}",
+    "(gesamt)?(betrag|summe)|gesamtpreis|importe|montant",
     f"(amount|value)sold{UNIT}",
 )
 SURE_TOTAL = (
@@ -209,13 +215,34 @@ DISCOUNT = (
 REFUNDED = (f"(amountrefunded|refund(ed)?amount|totalrefund(ed)?|refund(ed)?total){UNIT}|refund(ed)?{MINOR}",)
 RETURNED = "(returned|return|refunded)(quantity|qty)|(quantity|qty)(returned|refunded)"
 CHARGE = "(shipping|freight|postage|delivery)(fee|cost|charge)?|(sale)?tax|vat|tip"
-SHIPPING = (f"(total)?(shipping|freight|delivery|shipment)(fee|cost|total|charge|price)?{UNIT}",)
 TAX = (f"(line|item|total)?(tax|vat)(total)?{UNIT}",)
+#: The proof finds its way by arithmetic. These only say which way to try first, and what needs no question.
+MONEY_LIKE = (
+    rf".*(total|amount|amt|price|sum|value|paid|revenue|gross|net|cent|money|fee|charge|tax|discount|refund|credit).*"
+)
+NOT_MONEY = (
+    r".*(weight|qty|quantity|(?<!dis)(?<!ac)count|volume|length|width|height|depth|latitude|longitude|distance|duration|point"
+    r"|score|rating|position|sort|version|exchange|conversion|stock|attempt|commission|profit|margin|wholesale|payout).*"
+    r"|.*(tax|vat|currency|global|order|base)rate|.*cost(price)?|lat|lng|lon|total(item|unit)|num.*"
+)
+ONLY_ADDS = (
+    r".*(tax|vat|ship|freight|postage|deliver|handling|gratuity|duty|surcharge|wrap|insurance|versand|mwst).*"
+    r"|.*(fee|tip|gst|hst|pst|iva|tva)(amount|total|cent|value)*"
+)
+#: These hold a charge's name, and are not one.
+WITH_OR_WITHOUT = r".*(incl?|excl?|ex|with|without|before|after|pre|including|excluding)(tax|vat|ship).*|.*taxable.*|.*untaxed.*|.*tax(incl?|excl?|inclusive|exclusive|free)|.*(total|price)wt"
+COMES_OFF = r"(?!.*(before|after|without|excl|discounted)).*(discount|coupon|promo|voucher|rebate|reduction|rabatt|remise|saving).*"
+#: A means of payment, which lowers what is left to pay but not the revenue.
+SETTLES = r".*(credit|wallet|gift|balance|due|outstanding|deposit|paid|change).*"
+FINAL_TOTAL = r"(?!.*(sub|item|line|product|goods|due|balance|outstanding|change|tender|remaining|original|before|authori)).*(total|amount|paid|payable|charged|gross).*"
+#: Tables that only break an order's price down.
+PRICE_PARTS = r".*(tax|ship|deliver|fulfil|carrier|discount|coupon|promo|voucher|rule|adjustment|fee|option|modifier|total|price|address|invoice|unit|attribute).*"
 CURRENCY_CODE = "(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy"
 CURRENCY = (CURRENCY_CODE, "currencyid|idcurrency")
 #: Currencies in which few things cost hundreds of whole units.
 DEAR_CURRENCIES = {"USD", "EUR", "GBP", "CAD", "AUD", "CHF", "NZD"}
-NO_MINOR_UNIT = {"JPY", "KRW", "VND", "CLP", "ISK", "PYG", "UGX", "XAF", "XOF"}
+#: Stripe counts in minor units, and so does a table that copies its objects.
+STRIPE_COLUMNS = ("livemode",)
 
 # Items
 PRODUCT = (

@@ -1,0 +1,1 @@
+"""Testing a reading of the money, and finding the one that fits."""
