@@ -10,13 +10,12 @@ import polars as pl
 from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.findings import Choices, Discovery
-from analytics.discovery.infer import events, known, profiles
+from analytics.discovery.infer import elsewhere, events, known, profiles
 from analytics.discovery.infer.activity import Activity, has_money
 from analytics.discovery.infer.known import Application
 from analytics.discovery.infer.people import People, find_activity, find_people, user_key
 from analytics.discovery.proof.known_figures import Clock
 from analytics.discovery.proof.verdict import settle
-from analytics.discovery.schema.catalog import Table
 from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 
@@ -36,20 +35,20 @@ def discover(db: Database, choices: Mapping[str, Any] | None = None, clock: Cloc
     with db.explained(f"Cannot read the schema of {db.label}"):
         survey = Survey(db, given)
         others = _read(survey, clock)
-        for choice in given.model_fields_set & SUBJECTS.keys() - survey.used_choices:
+        found = survey.found
+        if given.revenue and not given.events and not found.fits:
+            found = _in_other_table(survey, others, clock) or found
+        for choice in given.model_fields_set & SUBJECTS.keys() - found.used_choices:
             raise AnalyticsError(
                 f"--{choice.replace('_', '-')} has no effect: no {SUBJECTS[choice]} was found. Leave it out."
             )
-        found, confirm = survey.found, survey.choices.confirm
-        if found.fits == 0 and survey.choices.revenue and not survey.choices.events:
-            found = _in_other_table(survey, others, clock) or found
-    if confirm and not found.unfitted:
+    if given.confirm and not found.unfitted:
         found.confirm()
     return found
 
 
-def _read(survey: Survey, clock: Clock) -> list[Table]:
-    """Gives the other tables that could hold the sales."""
+def _read(survey: Survey, clock: Clock) -> list[dict[str, str]]:
+    """Gives the choices that would take the sales from other tables."""
     applications = known.recognise(survey)
     main = _main_application(survey, applications)
     people = _people(survey, main)
@@ -66,26 +65,28 @@ def _read(survey: Survey, clock: Clock) -> list[Table]:
         survey.found.open_choices[:] = [each for each in survey.found.open_choices if each.option != "events"]
     sales = main.add_events_and_items(people) if main else activity and events.add_events(survey, people, activity)
     if sales:
-        survey.used_choices |= {"amount", "order", "revenue"}
+        survey.found.used_choices |= {"amount", "order", "revenue"}
         sales = settle(sales, clock)
         if sales.terms:
             survey.guess("events", f"Money is {sales.description}")
         survey.found.selects["events"], *survey.found.further_events = sales.selects()
     else:
         survey.guess("users", "There are no events", "no table of orders or activity points to the users")
-    return [
-        each.table for each in people.activities if each is not activity and (each.is_sale or has_money(each.table))
-    ]
+    others = (each for each in people.activities if each is not activity and (each.is_sale or has_money(each.table)))
+    unread = [] if sales and sales.terms and not survey.choices.revenue else elsewhere.ledgers(survey, sales)
+    if unread and not (survey.found.money != "none" or survey.choices.events or main):
+        elsewhere.ask_about(survey, unread[0])
+    return [{"events": str(each.table)} for each in others][:MOST_OTHER_TABLES] + unread[:MOST_OTHER_TABLES]
 
 
-def _in_other_table(survey: Survey, tables: list[Table], clock: Clock) -> Discovery | None:
+def _in_other_table(survey: Survey, others: list[dict[str, str]], clock: Clock) -> Discovery | None:
     """The user's revenue may be that of the invoices or the payments, and not of the orders."""
     choices = survey.choices
-    for table in tables[:MOST_OTHER_TABLES]:
-        survey.begin(choices.updated({"events": str(table)}))
+    for tables in others:
+        survey.begin(choices.updated(tables | ({"users": choices.users} if choices.users else {})))
         with suppress(AnalyticsError):
             _read(survey, clock)
-            if not survey.found.unfitted:
+            if survey.found.fits == 1:
                 return survey.found
     return None
 

@@ -12,6 +12,7 @@ from analytics.config.settings import Settings
 from analytics.config.status import MONEY, MoneyStatus, Status
 from analytics.db import values
 from analytics.discovery.query import Condition, Select
+from analytics.discovery.schema.catalog import Table
 from analytics.errors import AnalyticsError
 
 MoneyUnit = Literal["whole", "cents"]
@@ -164,11 +165,15 @@ class Discovery:
     guesses: list[Guess] = field(default_factory=list)
     open_choices: list[OpenChoice] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
+    #: The choices that had something to decide.
+    used_choices: set[str] = field(default_factory=set)
     currency: str | None = None
     money: MoneyStatus = "none"
     #: What proves the money, or else what stands against it.
     grounds: list[str] = field(default_factory=list)
     receipts: list[Receipt] = field(default_factory=list)
+    #: Tables of refunds that are empty so far, so that nothing shows how to read them.
+    dormant: list[Table] = field(default_factory=list)
     #: How many readings give the figures that the user knows, if any were given. One by chance counts as several.
     fits: int | None = None
 
@@ -206,11 +211,17 @@ class Discovery:
     def confirm(self) -> None:
         """Accept the reading of every open choice."""
         if self.money == "open":
-            self.money, self.grounds = "confirmed", ["You accepted the reading shown."]
+            has_money = "events" in self.selects and "amount" in self.selects["events"].columns
+            self.money, self.grounds = "confirmed" if has_money else "none", ["You accepted the reading shown."]
         self.open_choices = []
 
     @property
     def status(self) -> Status:
         """What a run must know of this, as the config keeps it."""
         watched = {each.subject: query for each in self.tallies if each.known and (query := each.strangers)}
+        for table in self.dormant:
+            rows = table.in_sql(self.selects["events"].sql)
+            watched[str(table)] = (
+                f"select 'refunds' as seen, n as row_count from (select count(*) as n from {rows}) q where n > 0"
+            )
         return Status(money=self.money, open={each.option: str(each) for each in self.open_choices}, watch=watched)

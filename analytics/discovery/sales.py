@@ -43,6 +43,19 @@ class Related:
     def table(self) -> Table:
         return self.rows.table
 
+    def among(self, only: Iterable["Only"]) -> Select:
+        rows = self.rows.selecting({})
+        for each in only:
+            rows.where(each.test(rows), "")
+        return rows
+
+    def presence(self, only: Iterable["Only"], present: bool, sales: "Sales") -> Condition:
+        """A test that a sale has such rows, or has none."""
+        alias = sales.rows.alias(f"{self.table} found {len(sales.rows.conditions)}")
+        rows = self.among(only).selecting({"sale_id": self.sale}, distinct=True)
+        join = Join("left join", Source(rows, alias), f"{alias}.sale_id = {self.sold}", sales.orders)
+        return Condition(f"{alias}.sale_id is {'not ' * present}null", "", join=join)
+
 
 @dataclass(frozen=True)
 class Only:
@@ -131,8 +144,9 @@ class Sales:
     terms: list[Term] = field(default_factory=list)
     #: A test for the rows whose money is negative, although it is not written so.
     negated: str | None = None
-    #: Payments that belong to no order.
+    #: Payments or refunds that belong to no order, and the column that such refunds are in.
     loose: list[Select] = field(default_factory=list)
+    loose_refunds: Column | None = None
     #: The condition that a user id is a user's or a guest's.
     of_users: Callable[[str], Condition | None] = lambda user: None
     #: The order's final total and what only adds to it, where a known application says which they are.
@@ -161,8 +175,8 @@ class Sales:
 
     @property
     def description(self) -> str:
-        first, *others = self.terms
-        unit = "" if isclose(first.divisor, 1) else f" ({first.divisor:,g} to the unit)"
+        first, *others = [*self.terms, *(Term.of(each, sign=-1) for each in filter(None, [self.loose_refunds]))]
+        unit = {1: "", 100: ", in cents"}.get(round(first.divisor), f", over {first.divisor:,g}")
         return ", ".join([f"{first}{unit}", *(f"{'plus' if each.sign > 0 else 'less'} {each}" for each in others)])
 
     def copy(self) -> Self:
@@ -252,18 +266,11 @@ class Sales:
             return formula("case when {} then -1 else 1 end * {}", self.negated, amount.bracketed())
         return amount
 
-    def _own_rows(self, term: Term) -> Select:
-        assert term.related
-        rows = term.related.rows.selecting({})
-        for each in term.only:
-            rows.where(each.test(rows), "")
-        return rows
-
     def _joined(self, select: Select, term: Term) -> Formula:
         assert term.related
-        rows, sale = self._own_rows(term), term.related.sale
+        rows, sale = term.related.among(term.only), term.related.sale
         sums = rows.selecting({"sale_id": sale, "amount": formula("sum({})", self.value(rows, term))}, group_by=[sale])
-        alias = select.alias(f"{rows.table} sums {len(select.joins)}")
+        alias = select.alias(f"{rows.table} sums {len(select.late_joins)}")
         on = f"{alias}.sale_id = {term.related.sold}"
         select.late_joins.append(Join("left join", Source(sums, alias), on, self.orders, is_summary=True))
         return Formula(f"{alias}.amount")
@@ -271,7 +278,7 @@ class Sales:
     def _refunds(self, term: Term) -> Select:
         """A refunded order that is left out already must not be subtracted again, so join the sales that count."""
         assert term.related
-        refunds, related = self._own_rows(term), term.related
+        refunds, related = term.related.among(term.only), term.related
         kept = {
             name: self.rows.columns[name]
             for name in ("user_id", "order_id", "occurred_at")

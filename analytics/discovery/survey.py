@@ -28,7 +28,6 @@ class Survey:
     def begin(self, choices: Choices) -> None:
         """Start afresh with these answers. What is known of the schema and its values stays."""
         self.choices, self.found = choices, Discovery()
-        self.used_choices: set[str] = set()
 
     def guess(self, relation: str, what: str, why: str = "", subject: str = "") -> None:
         self.found.guesses.append(Guess(relation, what, why, subject))

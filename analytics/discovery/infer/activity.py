@@ -32,10 +32,6 @@ class Activity:
         return self.lines.column.table if self.lines else self.table
 
 
-def name_score(table: Table) -> int:
-    return next((score for pattern, score in v.ACTIVITY if table.called(pattern)), 1)
-
-
 def has_money(table: Table) -> bool:
     return any(each.kind != "time" for each in table.named(*v.PRICE, *v.LINE_TOTAL, *v.ORDER_TOTAL))
 
@@ -53,7 +49,7 @@ def has_times(table: Table) -> bool:
 
 def promise(table: Table) -> float:
     """How much a table looks like activity, from names alone."""
-    named = name_score(table)
+    named = table.activity_score
     if not named or table.called(v.HOUSEKEEPING) or table.called(f".*({v.PERSON})"):
         return 0
     if table.called(v.STAFF) and not table.called(f"({v.PERSON}).+"):
@@ -102,7 +98,7 @@ def attach(survey: Survey, table: Table, people: Table) -> Activity | None:
     """The table as these people's activity, if its rows can be traced to them."""
     if link := owner_link(survey, table, people):
         return Activity(table, link.column, link)
-    if name_score(table) < 4 or survey.links.between(table, people):
+    if table.activity_score < 4 or survey.links.between(table, people):
         return None
     for step in survey.links.parents(table):
         middle = step.target.table
@@ -138,14 +134,14 @@ def _rated(survey: Survey, activity: Activity, insist: bool = False) -> Activity
         return None
     complete(survey, activity)
     one_each = activity.owner.unique and not activity.through
-    bare = name_score(table) == 1 and not (activity.is_sale or has_items(table) or item_link(survey, activity))
+    bare = table.activity_score == 1 and not (activity.is_sale or has_items(table) or item_link(survey, activity))
     return None if one_each or (bare and not insist) else activity
 
 
 def complete(survey: Survey, activity: Activity) -> Activity:
     """Find its lines, and score it."""
     table = activity.table
-    named = v.SALE if table.called(v.MAYBE_SALES) else name_score(table)
+    named = v.SALE if table.called(v.MAYBE_SALES) else table.activity_score
     if named >= v.SALE or (named == 1 and not has_items(table)):
         activity.lines = _lines(survey, table) or _lines_in_cart(survey, table)
     paid = has_money(activity.detail) and (has_times(table) or has_items(activity.detail))
@@ -165,17 +161,17 @@ def complete(survey: Survey, activity: Activity) -> Activity:
 def _lines(survey: Survey, orders: Table) -> Link | None:
     def score(table: Table) -> int:
         rest = table.stem.removeprefix(orders.stem) if orders.called(v.MAYBE_SALES) else table.stem
-        if names.matches(v.NOT_LINES, rest) or (name_score(table) >= 9 and not table.called(v.LINES)):
+        if names.matches(v.NOT_LINES, rest) or (table.activity_score >= 9 and not table.called(v.LINES)):
             return 0
         priced = bool(table.named(*v.QUANTITY)) + has_money(table)
         return 2 * table.called(v.LINES) + 2 * has_items(table) + priced - table.handicap + orders.handicap
 
     likely = [table for table in survey.tables if table is not orders and score(table) >= 2]
     found = [link for table in likely for link in survey.links.between(table, orders)]
-    if not found and name_score(orders) >= v.SALE:
+    if not found and orders.activity_score >= v.SALE:
         named = (table for table in likely if table.called(v.LINES) and table.named(*v.QUANTITY) and score(table) > 4)
         found = [link for table in named if (link := survey.links.by_values(table, orders))]
-    found = [link for link in found if survey.samples.size(link.column.table) and not link.column.unique]
+    found = [link for link in found if survey.samples.has_values(link.column) and not link.column.unique]
     # What an order points to is not its lines, whatever a sort column there is called.
     found = [link for link in found if link.column.references or not survey.links.between(orders, link.column.table)]
     return max(found, key=lambda link: (score(link.column.table), -len(link.column.key)), default=None)
@@ -183,7 +179,7 @@ def _lines(survey: Survey, orders: Table) -> Link | None:
 
 def _lines_in_cart(survey: Survey, orders: Table) -> Link | None:
     """An order with no money of its own may be only a cart that was checked out."""
-    for cart in survey.links.parents(orders) if name_score(orders) >= v.SALE and not has_money(orders) else []:
+    for cart in survey.links.parents(orders) if orders.activity_score >= v.SALE and not has_money(orders) else []:
         if cart.target.table.called(".*(cart|basket)") and survey.samples.is_unique(cart.column):
             for link in survey.links.children(cart.target.table, v.LINES):
                 if link.target is cart.target and survey.samples.overlap(cart.column, link.column):
@@ -219,7 +215,7 @@ def rivals(best: Activity, others: list[Activity], survey: Survey) -> list[Activ
         return bool(survey.links.between(other.table, best.table) or survey.links.between(best.table, other.table))
 
     alike = (each for each in others if each is not best and each.is_sale and best.score - each.score < 1)
-    return [each for each in alike if name_score(each.table) == name_score(best.table) and not related(each)]
+    return [each for each in alike if each.table.activity_score == best.table.activity_score and not related(each)]
 
 
 def occurred(survey: Survey, table: Table) -> Column | None:

@@ -144,7 +144,8 @@ def _keep_owner_type(survey: Survey, select: Select, people: People, owner: Colu
     kinds = survey.samples.distinct(kind, 50) if kind and people.own_table and kind.table is not people.table else []
     ours = sorted(each for each in kinds if each and names.words(each)[-1:] == names.words(people.table.name)[-1:])
     if kind and ours:
-        select.where(survey.sql.among(select.ref(kind), ours), f"with another {kind}")
+        of_guests = [None, ""] if survey.samples.of(owner).null_count() else []
+        select.where(survey.sql.among(select.ref(kind), [*ours, *of_guests]), f"with another {kind}")
         survey.guess("events", f"Only rows whose {kind.name} is {' or '.join(ours)} belong to users")
 
 

@@ -48,7 +48,7 @@ def _is_before_discount(pricing: Pricing, total: Column, price: Column | None, d
 
 
 def _discount(pricing: Pricing, discount: Column, gross: Term) -> list[Term]:
-    pricing.survey.used_choices.add("discount")
+    pricing.survey.found.used_choices.add("discount")
     kind = pricing.survey.choices.discount or _discount_kind(pricing, discount)
     if kind == "none":
         pricing.sales.understood.add(discount)

@@ -3,6 +3,9 @@
 import shlex
 from dataclasses import dataclass, field
 
+import polars as pl
+
+from analytics.blanks import GUEST_IDS
 from analytics.discovery.infer import activity as activities
 from analytics.discovery.infer.activity import Activity
 from analytics.discovery.schema import vocabulary as v
@@ -13,6 +16,7 @@ from analytics.wording import listed
 
 WELL_NAMED = 7
 SHORTLIST = 6
+MANY_BUYERS = 10
 
 
 @dataclass
@@ -56,7 +60,7 @@ def likeness(table: Table) -> float:
     elif table.called(f".*({v.MEMBER}|{v.LOOSE_PERSON})|({v.PERSON}).*(profile|detail|feature|stat|list)"):
         score = 5
     else:
-        plain = activities.name_score(table) == 1 and not table.called(v.HOUSEKEEPING)
+        plain = table.activity_score == 1 and not table.called(v.HOUSEKEEPING)
         score = 3 if plain and personal >= 2 and not activities.has_items(table) else 0
     return max(score - table.handicap, 1) if score else 0
 
@@ -74,7 +78,8 @@ def find_people(survey: Survey) -> People:
     named = sorted((table for table in survey.tables if likeness(table)), key=likeness, reverse=True)
     found = [people for table in named[:SHORTLIST] if (people := _candidate(survey, table))]
     found = [each for each in found if survey.samples.size(each.table)] or found
-    if not any(each.standing or each.score >= WELL_NAMED for each in found) and (alone := _without_table(survey)):
+    is_weak = not any(each.standing or each.score >= WELL_NAMED for each in found)
+    if (is_weak or _sell_to_others(survey, found)) and (alone := _without_table(survey)):
         return alone
     if not found:
         return _wide_table(survey)
@@ -92,6 +97,31 @@ def find_people(survey: Survey) -> People:
         tables = " or ".join(str(each.table) for each in (best, *others))
         survey.ask("users", f"Which table holds the users: {tables}?", str(best.table), shlex.quote(str(best.table)))
     return best
+
+
+def _sell_to_others(survey: Survey, found: list[People]) -> bool:
+    """Whether the orders are by people who have no account, and the accounts are the sellers'."""
+    sales = (each for people in found for each in people.activities if each.table.activity_score >= v.SALE)
+    if not all(_has_many_buyers(survey, each) for each in sales):
+        return False
+    named = (each for each in survey.tables if each.activity_score > v.SALE and each.named(*v.BUYERS_EMAIL))
+    return any(activities.has_money(table) and survey.samples.size(table) for table in named)
+
+
+def _has_many_buyers(survey: Survey, sales: Activity) -> bool:
+    """Whether each owner's sales go to many addresses."""
+    address = survey.samples.label(sales.table, *v.BUYERS_EMAIL)
+    if address is None or sales.through:
+        return False
+    owners = survey.samples.of(sales.owner)
+    owners = (
+        owners.set(owners.cast(pl.String).is_in(GUEST_IDS).fill_null(False), None)
+        if owners.dtype != pl.Binary
+        else owners
+    )
+    return survey.samples.of(address).filter(owners.is_not_null()).n_unique() > MANY_BUYERS * max(
+        owners.drop_nulls().n_unique(), 1
+    )
 
 
 def _candidate(survey: Survey, table: Table) -> People | None:
@@ -138,7 +168,7 @@ def _without_table(survey: Survey) -> People | None:
 def _is_wide(survey: Survey, activity: Activity) -> bool:
     table = activity.table
     dated_sale = table.named(*v.ORDER_COLUMN) or (activities.has_items(table) and activities.has_times(table))
-    return activities.name_score(table) == 1 and not dated_sale and survey.samples.looks_unique(activity.owner)
+    return table.activity_score == 1 and not dated_sale and survey.samples.looks_unique(activity.owner)
 
 
 def _wide_table(survey: Survey) -> People:
@@ -164,11 +194,11 @@ def _wide_table(survey: Survey) -> People:
 def _chosen(survey: Survey, name: str) -> People:
     table, column = survey.table_and_column(name, "users")
     key = column or user_key(survey, table)
-    if not column and activities.name_score(table) > 1:
+    if not column and table.activity_score > 1:
         key = survey.samples.first(table, *v.PERSON_COLUMN) or key
     if key is None:
         raise AnalyticsError(f"No column of {table} looks like a user's id. Name it: --users {table}.COLUMN")
-    if survey.samples.looks_unique(key) and activities.name_score(table) < v.SALE:
+    if survey.samples.looks_unique(key) and table.activity_score < v.SALE:
         survey.guess("users", f"Users are the rows of {table}", "you chose it")
         return People(key, activities=activities.activities_of(survey, table))
     survey.guess("users", f"Users are the distinct values of {key}", "you chose it")

@@ -13,6 +13,9 @@ from analytics.discovery.schema.catalog import Column, Table
 from analytics.discovery.schema.joins import Link
 from analytics.discovery.survey import Survey
 
+#: Whole numbers that are so many times the dearest price are cents.
+OTHER_UNIT = 10
+
 
 @dataclass
 class Pricing:
@@ -59,6 +62,14 @@ class Pricing:
     def less(self, column: Column, price: Term, quantity: Column | None = None, **kind: bool) -> Term:
         """Money that comes off a sale, whatever sign it is written with."""
         divisor = self.survey.divisor_beside(column, price.divisor)
+        if (
+            divisor == 1
+            and column.kind == "integer"
+            and price.column
+            and not self.survey.samples.is_whole(price.column)
+        ):
+            sizes, dearest = self.figures(column).abs(), self.figures(price.column).abs().top_k(1).sum()
+            divisor = self.survey.minor_units if 2 * (sizes > OTHER_UNIT * dearest).sum() > (sizes > 0).sum() else 1
         signed = (self.figures(column) < 0).any() and (self.figures(column) > 0).any() and not kind.get("is_refund")
         return Term.of(column, quantity, divisor=divisor, sign=-1, absolute=not signed, **kind)
 

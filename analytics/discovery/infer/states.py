@@ -60,7 +60,7 @@ def count_states(
         meanings.later_sales(states, known) * open_ended,
     )
     why = "by what the words mean"
-    survey.used_choices.add("states")
+    survey.found.used_choices.add("states")
     if chosen := survey.choices.states:
         present = {spelled(state).lower() for state in states}
         if missing := [name for name in chosen if name.lower() not in present]:
@@ -178,7 +178,7 @@ def keep_sound_rows(survey: Survey, select: Select, table: Table, *, of_payments
     if flags := leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.CALLED_OFF}"):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out", "they do not count")
     column = state_column(survey, table, *v.STATE, v.PAYMENT_STATE)
-    if column and of_payments and "states" not in survey.used_choices:
+    if column and of_payments and "states" not in survey.found.used_choices:
         source, expression = labelled(survey, select, column, "name|label|.*status.*|code")
         count_states(survey, select, str(column), source, expression, _credit_states(survey, column), of_payments)
     elif column:
@@ -230,7 +230,7 @@ def choose_currency(survey: Survey, select: Select, subject: str, expression: st
     for value in seen:
         spellings.setdefault(spelled(value).strip().upper(), []).append(value)
     named = [code for code in spellings if code != NO_VALUE.upper()]
-    survey.used_choices.add("currency")
+    survey.found.used_choices.add("currency")
     if not named:
         return
     if (survey.choices.currency or "").lower() == "all":

@@ -6,11 +6,14 @@ from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
 from analytics.discovery.survey import CENTS, Survey
 
+#: A column of tax with no more values than this may hold rates.
+FEW_RATES = 10
+
 
 def divisor(survey: Survey, column: Column, nearby: list[Table], listed: Column | None) -> int:
     """What makes whole units of the money that a sale is priced at. `listed` is the catalogue's price."""
     minor = survey.minor_units
-    survey.used_choices.add("money_unit")
+    survey.found.used_choices.add("money_unit")
     if survey.choices.money_unit:
         return max(minor, CENTS) if survey.choices.money_unit == "cents" else 1
     if minor == 1 or column.named_in_minor_units:
@@ -20,11 +23,15 @@ def divisor(survey: Survey, column: Column, nearby: list[Table], listed: Column 
         return 1
     if column.kind != "integer":
         return _asked(survey, column, figures, 1) if _end_like_cents(figures, rounded=False) else 1
-    if column.table.has(v.STRIPE_COLUMNS):
+    tables, is_dear = (column.table, *nearby), survey.found.currency in v.DEAR_CURRENCIES
+    processor = any(table.named(".*(stripe|paymentintent|processor).*") for table in tables)
+    # Tax in whole dollars would have been rounded beyond what any law allows.
+    tax = next(filter(None, (survey.samples.measure(table, *v.TAX) for table in tables)), None)
+    is_taxed_in_cents = is_dear and tax and tax.kind == "integer" and survey.samples.filled(tax).n_unique() > FEW_RATES
+    if is_taxed_in_cents or column.table.named("livemode") or (processor and column.table.named(v.COPIED_FROM_STRIPE)):
         return minor
     on_sale = _whole_figures(survey, listed) if listed and listed.kind == "integer" else None
-    likely = any(table.named(".*(stripe|paymentintent|processor).*") for table in (column.table, *nearby))
-    likely = likely or survey.found.currency in v.DEAR_CURRENCIES or _end_like_cents(figures)
+    likely = processor or is_dear or _end_like_cents(figures)
     likely = likely or (on_sale is not None and _end_like_cents(on_sale))
     return _asked(survey, column, figures, minor if likely and (figures >= CENTS).sum() >= 0.9 * len(figures) else 1)
 

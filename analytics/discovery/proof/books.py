@@ -17,6 +17,7 @@ from analytics.discovery.formulas import Expression, Formula
 from analytics.discovery.proof.surroundings import Sheet, Surroundings
 from analytics.discovery.query import Condition, Select
 from analytics.discovery.sales import Only, Related, Sales, Term
+from analytics.discovery.schema.joins import Link
 from analytics.errors import AnalyticsError
 
 #: The proof reads the rows of this many orders: half of them the first by id, and half the last.
@@ -93,6 +94,7 @@ class Books:
             wanted |= {"line": select.ref(links[0].column)} if links else {}
         terms = [*sales.terms, *filter(None, [sales.total]), *sales.charges]
         wanted |= {each: f"case when {each.sql} then 1 else 0 end" for each in self.conditions}
+        wanted |= {sales.order: sales.order} if sales.order else {}
         wanted |= {each.expression: each.expression for each in self.tallies}
         wanted |= _read_from(select, near.own, [term for term in terms if not term.related])
         wanted |= {each: select.ref(each) for link in near.pointers for each in (link.column, link.target)}
@@ -169,6 +171,14 @@ class Books:
             else np.ones(self.orders, bool)
         )
 
+    @cached_property
+    def own_rows(self) -> Related | None:
+        """The orders, as rows that belong to themselves."""
+        key = self.sales.orders.primary_key
+        if key is None or self.sales.rows.ref(key) != self.sales.order:
+            return None
+        return Related.along(self.sales, Select.of(self.survey.sql, key.table), [Link(key, key, "")])
+
     def children(self, related: Related) -> Children:
         if related not in self._children and (
             twin := next((each for each in self._children if each.rows is related.rows), None)
@@ -178,7 +188,7 @@ class Books:
             rows, sold = related.rows.selecting({}), self.rows[related.sold]
             if not self._whole and sold.n_unique() <= MOST_LISTED:
                 rows.where(rows.sql.among(related.sale, values.whole_if_possible(sold).drop_nulls().unique()), "")
-            sheets = [each for each in self.near.others if each.table is related.table]
+            sheets = [each for each in (*self.near.own, *self.near.others) if each.table is related.table]
             wanted = _read_from(rows, sheets, [each for each in self._terms if each.related is related])
             found = Rows(self.sales, rows, {**wanted, **related.columns, "sale": related.sale}, None)
             ours = values.text(sold).to_frame("sale").with_row_index("place")
@@ -196,7 +206,12 @@ class Books:
         """What a term adds at each place, if that counts. A refund's limit follows from the terms `beside` it."""
         if not term.related:
             product = self.rows.product(term)
-            return self.on_orders(product[self.first_rows]) if term.per_order else self.on_rows(product)
+            if not term.per_order:
+                return self.on_rows(product)
+            # Only an order that is priced as a whole counts without lines.
+            return self.on_orders(
+                product[self.first_rows] * (self.has_lines if beside and not beside[0].per_order else 1)
+            )
         product = self.children(term.related).rows.product(term)
         figure = self.gathered(term.related, product if of_children is None else product * of_children)
         if not (term.capped or term.share_of):

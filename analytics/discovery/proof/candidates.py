@@ -1,6 +1,7 @@
 """The terms that the figures near the sales could be, and the changes to a reading that they allow."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -44,6 +45,12 @@ class Candidates:
     def __init__(self, books: Books, terms: Sequence[Term]):
         self.books, self.terms, self.survey, self.near = books, list(terms), books.survey, books.near
 
+    def beside(self, terms: Sequence[Term]) -> "Candidates":
+        """The same figures, for another reading in the same unit."""
+        other = copy(self)
+        other.terms = list(terms)
+        return other
+
     def says(self, pattern: str, term: Term) -> bool:
         """Whether its column's name fits, or else its rows' label, or else its table's name."""
         column = term.column
@@ -52,7 +59,7 @@ class Candidates:
         words = [in_words(self.survey, only.column, each) for only in term.only for each in only.values[:1]]
         plain = term.related and column.called(f"(total)?(amount|value|total|price|cost){v.UNIT}")
         words += [column.table.stem] * bool(plain and not any(only.column.called(KIND_LIKE) for only in term.only))
-        return column.called(pattern) or bool(plain and any(meanings.says(pattern, word) for word in words))
+        return column.stands_for(pattern) or bool(plain and any(meanings.says(pattern, word) for word in words))
 
     def takes_back(self, term: Term) -> bool:
         of_refunds = term.related and term.related.table.called(f"{meanings.TAKEN_BACK}|{v.CREDITS}")
@@ -62,8 +69,13 @@ class Candidates:
         return bool(of_refunds or of_payments) or self.says(meanings.TAKEN_BACK, term)
 
     def only_adds(self, term: Term) -> bool:
-        other = self.says(f"{v.WITH_OR_WITHOUT}|{v.COMES_OFF}|.*(rate|percent|percentage|pct)", term)
-        return self.says(v.ONLY_ADDS, term) and not other
+        other = self.says(f"{v.COMES_OFF}|.*(rate|percent|percentage|pct)", term)
+        return self.says(v.ONLY_ADDS, term) and not other and bool(term.column and is_money(term.column))
+
+    def is_charge(self, column: Column) -> bool:
+        return column.stands_for(v.ONLY_ADDS) or any(
+            term.column is column and self.only_adds(term) for term in self.all if not term.only
+        )
 
     def _term(self, column: Column, quantity: Column | None = None, **details: object) -> Term:
         main = self.terms[0].divisor if self.terms else 1
@@ -107,14 +119,13 @@ class Candidates:
         rows, sound = self.books.children(sheet.related).rows, self.sound(sheet)
         kinds = [
             Only(column, (value,))
-            for column in sheet.labels
+            for column in sheet.telling
             if rows[column].n_unique() > 1
-            and (column.called(f"{STATE_LIKE}|{KIND_LIKE}") or is_flag(self.survey, column))
             for value in rows[column].unique(maintain_order=True)
         ]
         quantity = next((each for each in sheet.numbers if any(map(each.called, v.QUANTITY))), None)
-        for column in sheet.money:
-            signs = [Only(column)] * bool((rows.numbers(column) < 0).any())
+        for column in sorted(sheet.money, key=lambda each: each.kind == "text"):
+            signs = [Only(column)] * bool(rows[column].dtype.is_numeric() and (rows.numbers(column) < 0).any())
             filters = [(), sound, *((*rest, each) for each in signs + kinds for rest in (sound, ()))]
             distinct = (only for only in dict.fromkeys(filters) if len({each.column for each in only}) == len(only))
             per_order = not sheet.related.per_line
@@ -146,7 +157,7 @@ class Candidates:
             for term, sums in self.all.items()
             if self.only_adds(term) and not self.takes_back(term) and sums.sum() > 0
         ]
-        named.sort(key=lambda term: (term.related is not None, len(term.factors), not term.per_order))
+        named.sort(key=lambda term: (term.related is not None, len(term.factors), not term.per_order, len(term.name)))
         described = [term for term in self.books.sales.charges if self.books.counting(term).any()]
         return self.distinct([*described, *named])[:MOST_CHARGES]
 
@@ -164,10 +175,11 @@ class Candidates:
     def discounts(self) -> Iterator[Change]:
         """Figures that could come off the price, as amounts or as rates."""
         used = {each.column: each for each in self.terms[1:] if not each.is_refund}
+        priced_at = self.terms[0].column
         yield from (Change(PLAIN, (each,)) for each in used.values())
         for term, sums in self.all.items():
             column = term.column
-            if column is None or self.takes_back(term) or self.only_adds(term):
+            if column is None or column is priced_at or self.takes_back(term) or self.only_adds(term):
                 continue
             signed, named = bool((sums < 0).any()), self.says(v.COMES_OFF, term)
             cost = PLAIN if named or signed else ODD if is_money(column) else ODD + SLIGHT
@@ -199,6 +211,8 @@ class Candidates:
                 continue
             cost = (PLAIN if self.takes_back(term) else PLAIN + SLIGHT) + SLIGHT / 4 * len(term.only)
             refund = replace(term, sign=-1, absolute=True, is_refund=True)
+            if term.per_order and not term.related and self.books.sales.lines:  # As rows of its own, it can be limited.
+                refund = replace(refund, related=self.books.own_rows)
             if self.only_adds(term):  # The tax or shipping within a refund, which the sale did not count.
                 yield Change(cost - SLIGHT, (), (replace(refund, sign=1),))
                 continue
@@ -211,13 +225,29 @@ class Candidates:
         if not refund.related or refund.related.per_line:
             return [whole]
         shares = [replace(whole, share_of=total)] if total and not total.related else []
-        return [whole, replace(whole, capped=True), *shares]
+        return [whole, *[replace(whole, capped=True)] * bool(self.charges), *shares]
 
     def additions(self) -> Iterator[Change]:
         """Further figures that could be part of the price."""
         for term in self.all:
             if term.column and is_money(term.column) and not (self.takes_back(term) or term in self.charges):
                 yield Change(PLAIN if self.only_adds(term) else ODD, (), (term,))
+
+    def charges_within(self, refund: Term) -> list[Term]:
+        """The tax and shipping that a table of refunds gives beside them, as terms that add them back."""
+        own = (
+            each for each in self.all if each.related and refund.related and each.related.table is refund.related.table
+        )
+        found = self.distinct(
+            each
+            for each in own
+            if not each.only
+            and len(each.factors) == 1
+            and each.column
+            and each.column.stands_for(v.ONLY_ADDS)
+            and self.only_adds(each)
+        )
+        return [replace(refund, name=each.name, factors=each.factors, divisor=each.divisor, sign=1) for each in found]
 
     def totals(self) -> list[Term]:
         """The order's columns that could be its final total, the smallest first."""

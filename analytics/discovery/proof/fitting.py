@@ -1,9 +1,9 @@
 """Searching the readings for the one that gives the figures that the user knows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, partial
+from itertools import combinations, pairwise, takewhile
 
 import numpy as np
 import polars as pl
@@ -19,11 +19,16 @@ from analytics.discovery.sales import Sales, Term
 COSTS = (0, 1.25, 2.25, 3.25, 4.25, 5)
 #: Among so many readings near the figure, one would hit it by chance this often.
 MOST_CHANCE = 0.25
-NEAR = 0.01
+NEAR = 0.005
+#: Each further figure makes a chance fit at least this much rarer.
+NARROWING = 0.01
 #: Rounding each order to the cent can move a total this far.
 MOST_ROUNDING = 0.2
 MOST_WORK, MOST_CHECKED, MOST_SHOWN = 3e10, 3000, 3
 UNITS = {100: PLAIN, 0.01: PLAIN, 1000: 2 * PLAIN, 10_000: 2 * PLAIN, 1e6: 2 * PLAIN}
+#: The cost of adding, or taking off, so many charges.
+CHARGES = {(1, 0): 0, (1, 1): 0.125, (1, 2): 0.2, (1, 3): 0.5, (1, 4): 1, (-1, 1): 0.5, (-1, 2): 0.75}
+Maker = Callable[[int, float, tuple[Selection, ...]], "Reading"]
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,6 @@ class Reading:
         for each in self.selections:
             each.apply(fitted)
         fitted.terms = [*changed(sales.terms, self.changes), *self.charges]
-        if any(each.reprices for each in self.changes):
-            fitted.loose = []
         if self.unit != 1:
             fitted.rescale(self.unit)
         return fitted
@@ -52,6 +55,8 @@ class Fit:
     sales: Sales
     #: What it makes of each order that was read.
     orders: Array
+    #: How many of the readings that were tried would come as close by chance.
+    chance: float
 
     def __str__(self) -> str:
         return "; ".join([*(each.what for each in self.reading.selections), f"money is {self.sales.description}"])
@@ -70,15 +75,16 @@ class Search:
         self.known, self.sales, self.books = known, sales, known.books
         self.candidates, self.places = Candidates(self.books, sales.terms), known.places()
         candidates, totals = self.candidates, self.candidates.totals()
-        changes = [*candidates.prices()]
-        if sales.terms:
+        is_given = self.books.survey.choices.amount
+        changes = [] if is_given else [*candidates.prices()]
+        if sales.terms and not is_given:
             changes += [
                 *candidates.discounts(),
                 *candidates.refunds(totals[-1] if totals else None),
                 *candidates.additions(),
             ]
         self.changes, self.selections = Combinations(self._distinct(changes)), selections(self.books)
-        self.charges, self.ways = candidates.charges, choices_of(len(candidates.charges), (1, -1))
+        self.charges = candidates.charges
         loose = known.by_the_database(sales.selects()[1 : 1 + len(sales.loose)]) if sales.loose else 0
         self.targets = np.array([each.amount for each in known.figures])
         self.loose = np.zeros(len(self.targets)) + loose
@@ -133,68 +139,96 @@ class Search:
         most = int(MOST_WORK / 50 / len(self.books.order_at))
         return sorted(costed, key=lambda each: each[0])[: max(min(most, 20_000), 200)]
 
-    def _by_kind(self, terms: tuple[Term, ...]) -> Array:
+    def _by_kind(self, terms: Sequence[Term], beside: Sequence[Term] = ()) -> Array:
         kinds, examples = self._kinds
-        sums = self.known.of_terms(terms, self.sales.terms, self.places).sum(axis=0)
+        sums = self.known.of_terms(terms, beside or terms, self.places).sum(axis=0)
         return np.bincount(kinds, sums, len(examples))
 
-    def run(self) -> Found:
-        start = self._by_kind(tuple(self.sales.terms))
-        effects = [self._by_kind(each.added) - self._by_kind(each.removed) for each in self.changes.changes]
-        table = np.array([start, *effects, *(self._by_kind((each,)) for each in self.charges)])
-        way_costs = np.where(self.ways.sum(axis=1) < 0, SLIGHT, 0) + np.abs(self.ways).sum(axis=1) * SLIGHT / 8
-        unit_is_open = any(each.option == "money-unit" for each in self.books.survey.found.open_choices)
-        units = {1: 0} | (
-            {}
-            if self.books.survey.choices.money_unit
-            else {unit: cost - SLIGHT * unit_is_open for unit, cost in UNITS.items()}
-        )
-        choices, sums = self._choices(), {}
-        target, chance, below = (self.targets - self.loose).sum(), 0.0, -1.0
-        for limit in COSTS:
-            readings, near = [], 0
-            for number, (cost, chosen) in enumerate(choices):
-                if cost > limit:
-                    break
-                if number not in sums:
-                    sums[number] = table @ self._weights(chosen)[self._kinds[1]]
-                ours, effect, extras = np.split(sums[number], [1, 1 + len(effects)])
-                for unit, unit_cost in units.items():
-                    among = self.changes.costing(below - cost - unit_cost, limit - cost - unit_cost)
-                    if among.start < among.stop:
-                        totals, added = (ours + self.changes.sums(effect, among)) / unit, self.ways @ extras / unit
-                        near += _count_near(totals, added, target)
-                        for hit, way in zip(*pairs_summing(totals, added, target, MOST_ROUNDING), strict=True):
-                            full = cost + unit_cost + self.changes.costs[among][hit] + way_costs[way]
-                            readings.append((full, number, among.start + hit, way, unit))
-                if len(readings) > 100 * MOST_CHECKED:
-                    break
-            chance += near * self._grain / (2 * NEAR * abs(target) or 1)
-            tried = (
-                self._reading(full, choices[number][1], *rest)
-                for full, number, *rest in sorted(readings)[:MOST_CHECKED]
-            )
-            if fits := list(self._fitting(tried)):
-                return Found(fits, by_chance=limit > COSTS[2] and chance > MOST_CHANCE)
-            if chance > 4 * MOST_CHANCE and limit > COSTS[2]:
-                break
-            below = limit
-        return Found()
+    @cached_property
+    def _table(self) -> Array:
+        """For each kind of place: what the reading comes to, what each change adds, and each charge."""
+        start = self._by_kind(self.sales.terms)
+        effects = [self._by_kind(changed(self.sales.terms, [each])) - start for each in self.changes.changes]
+        return np.array([start, *effects, *(self._by_kind([each], self.sales.terms) for each in self.charges)])
 
-    def _reading(self, cost: float, chosen: tuple[Selection, ...], combination: int, way: int, unit: float) -> Reading:
-        charges = [
-            replace(each, sign=int(sign)) for each, sign in zip(self.charges, self.ways[way], strict=True) if sign
+    @cached_property
+    def _settings(self) -> list[tuple[float, float, Array]]:
+        """Each with its cost: a unit, and some ways to add the charges or to take them off."""
+        survey = self.books.survey
+        is_open = any(each.option == "money-unit" for each in survey.found.open_choices)
+        units = {} if survey.choices.money_unit else {unit: cost - SLIGHT * is_open for unit, cost in UNITS.items()}
+        ways = choices_of(len(self.charges))
+        sizes = ways.sum(axis=1)
+        charged = [
+            (cost, sign * ways[sizes == size]) for (sign, size), cost in CHARGES.items() if size <= len(self.charges)
         ]
-        return Reading(cost, chosen, self.changes[combination], charges, unit)
+        return [(cost + more, unit, each) for unit, cost in {1: 0, **units}.items() for more, each in charged]
+
+    def run(self) -> Found:
+        choices, sums = self._choices(), dict[int, Array]()
+        target, neighbours, far_fetched = (self.targets - self.loose).sum(), set[float](), None
+        window = max(NEAR * abs(target), MOST_ROUNDING)
+        for below, limit in pairwise([-1, *COSTS]):
+            hits: list[Reading] = []
+            for number, (cost, chosen) in enumerate(takewhile(lambda each, limit=limit: each[0] <= limit, choices)):
+                if number not in sums:
+                    sums[number] = self._table @ self._weights(chosen)[self._kinds[1]]
+                for gaps, near in self._near(sums[number], target, window, below - cost, limit - cost):
+                    neighbours.update(gaps[np.abs(gaps) > MOST_ROUNDING].round(2).tolist())
+                    hits += (
+                        near(int(each), cost, chosen)
+                        for each in np.flatnonzero(np.abs(gaps) <= MOST_ROUNDING)[:MOST_CHECKED]
+                    )
+                if len(hits) > 10 * MOST_CHECKED:
+                    break
+            density = len(neighbours) / (2 * window) * (limit > COSTS[1])
+            fits = self._fitting(sorted(hits, key=lambda each: each.cost)[:MOST_CHECKED], density)
+            if fits and fits[0].chance <= MOST_CHANCE:
+                return Found(fits)
+            far_fetched = far_fetched or fits[:1]
+            if density * self._grain * NARROWING ** (len(self.targets) - 1) > MOST_CHANCE:
+                break
+        return Found(far_fetched or [], by_chance=bool(far_fetched))
+
+    def _near(
+        self, sums: Array, target: float, window: float, above: float, up_to: float
+    ) -> Iterator[tuple[Array, Maker]]:
+        """For one choice of rows, how far the readings of such a cost are from the target, if they are near it."""
+        ours, effects, charges = np.split(sums, [1, 1 + len(self.changes.changes)])
+        for cost, unit, ways in self._settings:
+            among = self.changes.costing(above - cost, up_to - cost)
+            if among.start < among.stop:
+                totals, added = (ours + self.changes.sums(effects, among)) / unit, ways @ charges / unit
+                numbers, picked = pairs_summing(totals, added, target, window)
+                yield (
+                    totals[numbers] + added[picked] - target,
+                    partial(self._reading, among.start + numbers, ways[picked], cost, unit),
+                )
+
+    def _reading(
+        self,
+        numbers: Array,
+        ways: Array,
+        cost: float,
+        unit: float,
+        place: int,
+        more: float,
+        chosen: tuple[Selection, ...],
+    ) -> Reading:
+        charges = [replace(each, sign=int(sign)) for each, sign in zip(self.charges, ways[place], strict=True) if sign]
+        return Reading(
+            cost + more + self.changes.costs[numbers[place]], chosen, self.changes[numbers[place]], charges, unit
+        )
 
     @cached_property
     def _grain(self) -> float:
-        """The step in which sums can differ, as far as the figures that were given show it."""
-        return 1.0 if (self.targets % 1 == 0).all() else 0.01
+        """The step in which sums can differ."""
+        return 1.0 if (self.books.total(self.sales.terms) % 1 == 0).all() and (self.targets % 1 == 0).all() else 0.01
 
-    def _fitting(self, readings: Iterator[Reading]) -> Iterator[Fit]:
+    def _fitting(self, readings: list[Reading], density: float) -> list[Fit]:
         """Those of the least cost that fit, and fit when the database does the sums too."""
         fits: list[Fit] = []
+        loose_fits: list[Fit] = []
         for reading in readings:
             if len(fits) == MOST_SHOWN or (fits and reading.cost > fits[0].reading.cost + SLIGHT / 16):
                 break
@@ -209,16 +243,10 @@ class Search:
             leeway = np.minimum(0.0051 + 0.008 * np.sqrt(unrounded), MOST_ROUNDING)
             orders = self.books.per_order(self.books.total(terms) * weights) / reading.unit
             is_new = not any(np.allclose(orders, each.orders, atol=0.011) for each in fits)
+            chance = density * max(self._grain, 2 * leeway.sum()) * NARROWING ** (len(self.targets) - 1)
+            is_new &= chance <= MOST_CHANCE or not loose_fits
             if is_new and (np.abs(parts.sum(axis=1) + self.loose - self.targets) <= leeway).all():
                 sales = reading.applied_to(self.sales)
                 if (np.abs(self.known.by_the_database(sales.selects()) - self.targets) <= leeway).all():
-                    fits.append(Fit(reading, sales, orders))
-        yield from fits
-
-
-def _count_near(ones: Array, others: Array, target: float) -> int:
-    """How many sums lie near the target without being it."""
-    others = np.unique(others)
-    edges = (target + each for each in (NEAR * abs(target), -NEAR * abs(target), MOST_ROUNDING, -MOST_ROUNDING))
-    high, low, just_above, just_below = (int(np.searchsorted(others, edge - ones).sum()) for edge in edges)
-    return max(high - low - just_above + just_below, 0)
+                    (fits if chance <= MOST_CHANCE else loose_fits).append(Fit(reading, sales, orders, chance))
+        return fits or loose_fits

@@ -9,8 +9,8 @@ from analytics.dataset import Array
 from analytics.db import values
 from analytics.discovery.findings import Receipt
 from analytics.discovery.proof.books import Books, Rows
-from analytics.discovery.proof.doubts import Doubt
-from analytics.discovery.proof.surroundings import KIND_LIKE, STATE_LIKE, Sheet, in_words, is_flag
+from analytics.discovery.proof.case import Doubt
+from analytics.discovery.proof.surroundings import Sheet, in_words
 from analytics.discovery.sales import Term
 from analytics.discovery.schema.catalog import Column
 from analytics.discovery.schema.meanings import spelled
@@ -50,7 +50,7 @@ def _traits(books: Books) -> Iterator[Array]:
     def of(sheet: Sheet, rows: Rows) -> Iterator[Array]:
         for column in sheet.numbers:
             yield from (rows.numbers(column) < 0, rows.numbers(column) > 0, rows.numbers(column) > 1)
-        for column in _telling(books, sheet):
+        for column in sheet.telling:
             yield from (rows.among(column, [value]) for value in rows[column].unique(maintain_order=True))
 
     yield from (books.any_row(test) for sheet in books.near.own for test in of(sheet, books.rows))
@@ -60,17 +60,13 @@ def _traits(books: Books) -> Iterator[Array]:
             yield books.per_order(books.gathered(sheet.related, test)) > 0
 
 
-def _telling(books: Books, sheet: Sheet) -> list[Column]:
-    return [each for each in sheet.labels if each.called(f"{STATE_LIKE}|{KIND_LIKE}") or is_flag(books.survey, each)]
-
-
 def _receipt(books: Books, terms: Sequence[Term], order: int, why: str) -> Receipt:
     near, rows, first = books.near, books.rows, int(books.first_rows[order])
 
     def labels(sheet: Sheet, source: Rows, row: int) -> dict[str, str]:
         words = {
             each.name: in_words(books.survey, each, source[each][row])
-            for each in _telling(books, sheet)
+            for each in sheet.telling
             if source[each][row] is not None
         }
         return {name: "set" if word == name else word for name, word in words.items() if word}

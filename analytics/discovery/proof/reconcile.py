@@ -8,7 +8,7 @@ import numpy as np
 
 from analytics.dataset import Array
 from analytics.discovery.proof.books import Books
-from analytics.discovery.proof.candidates import Candidates, Change, changed
+from analytics.discovery.proof.candidates import PLAIN, SLIGHT, Candidates, Change, changed
 from analytics.discovery.proof.search import Combinations, choices_of, pairs_summing
 from analytics.discovery.sales import Term
 from analytics.discovery.schema import vocabulary as v
@@ -69,8 +69,7 @@ class Reconciler:
     def of_parts(self) -> Equation | None:
         """How other figures of the same rows make up ours, if they do."""
         used = {each.column for each in self.terms}
-        parts = Candidates(self.books, self.terms[:1])
-        for price in parts.prices():
+        for price in self.candidates.beside(self.terms[:1]).prices():
             start = list(price.added)
             if (
                 start[0].column not in used
@@ -78,7 +77,7 @@ class Reconciler:
                 and self.books.counting(*start).sum() > 0.3 * self.ours.sum()
             ):
                 changes = Combinations(
-                    each for each in Candidates(self.books, start).discounts() if each.added[0].column not in used
+                    each for each in self.candidates.beside(start).discounts() if each.added[0].column not in used
                 )
                 found = self._best(start, changes, self.terms[0], self.books.counting(self.terms[0]))
                 if found.holds and not self.books.agree(self.books.counting(*start), found.sums).all():
@@ -100,6 +99,8 @@ class Reconciler:
             return not (price.per_order or price.related or price.column in totals or self.is_priced_whole)
 
         def lowers_price(term: Term) -> bool:
+            if term.related and term.related.table.called(f"{v.PAYMENTS}|{v.BILLS}"):
+                return False
             return term.column not in totals and (
                 candidates.says(v.COMES_OFF, term) or not candidates.says(v.SETTLES, term)
             )
@@ -128,7 +129,8 @@ class Reconciler:
         for number, way in _fitting(books, changes, effects, ways @ extras, sums - start, unchanged.off):
             found = equation(changes[number], start + padded[changes.places[number]].sum(axis=0), ways[way])
             # A change must earn its place: one that mends a single order may do so by chance.
-            if found.share_off <= 1 - MOSTLY and found.off.sum() <= best.off.sum() / 2:
+            is_plain = changes.costs[number] <= PLAIN + SLIGHT
+            if found.share_off <= (1 - MOSTLY if is_plain else NEGLIGIBLE) and found.off.sum() <= best.off.sum() / 2:
                 best = found
             if not best.off.any():
                 break
@@ -155,16 +157,32 @@ def _probes(off: Array, counted: Array) -> Iterator[Array]:
         yield np.concatenate([random.permutation(np.flatnonzero(among))[:size] for among in (off, counted & ~off)])
 
 
-def with_refunds_capped(terms: Sequence[Term], equation: Equation) -> list[Term]:
-    """A refund of a whole order pays back its tax and shipping too, which our figure never had."""
-    return [
-        replace(each, capped=True)
-        if equation.charges
-        and each.is_refund
-        and each.related
-        and not each.related.per_line
-        and not each.related.columns.get("item_id")
-        and not each.share_of
-        else each
-        for each in terms
-    ]
+def without_charges(refunds: Iterable[Term], candidates: Candidates, equation: Equation) -> Iterator[Term]:
+    """A refund pays back tax and shipping too, which our figure never had.
+
+    They are added back where the refund says what they were. Else it takes no more than the sale brought.
+    """
+    books = candidates.books
+    goods = books.counting(*equation.terms)
+    for refund in refunds:
+        of_whole_orders = refund.related and not refund.related.per_line and "item_id" not in refund.related.columns
+        if not (equation.charges and of_whole_orders) or refund.share_of or refund.sign > 0:
+            yield refund
+            continue
+        within = (
+            candidates.charges_within(refund)
+            if refund.related and refund.related.table is not books.sales.orders
+            else []
+        )
+        back = -books.counting(refund, *within)
+        # In a refund of a whole order, what is left must be just the goods.
+        whole = books.agree(-books.counting(refund), equation.sums) & (equation.sums > 0)
+        if (
+            within
+            and (back >= 0).all()
+            and (back <= goods + books.leeway).all()
+            and books.agree(back, goods)[whole].all()
+        ):
+            yield from (refund, *within)
+        else:
+            yield replace(refund, capped=True)

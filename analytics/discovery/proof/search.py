@@ -1,6 +1,6 @@
 """Finding the changes to a reading that make it come to a given sum."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import combinations, product
 
 import numpy as np
@@ -43,11 +43,10 @@ class Combinations:
         return np.asarray(np.append(effects, 0)[self.places[among]].sum(axis=1))
 
 
-def choices_of(count: int, signs: Sequence[int] = (1,)) -> Array:
-    """A row for each way to add some of so many charges, or with -1 among the `signs` to take some off."""
+def choices_of(count: int) -> Array:
+    """A row for each way to add some of so many charges, the fewest first."""
     ways = np.array(list(product((0, 1), repeat=count)), float).reshape(2**count, count)
-    ways = ways[np.argsort(ways.sum(axis=1), kind="stable")]
-    return np.concatenate([ways[bool(place) :] * sign for place, sign in enumerate(signs)])
+    return ways[np.argsort(ways.sum(axis=1), kind="stable")]
 
 
 def pairs_summing(ones: Array, others: Array, target: float, leeway: float) -> tuple[Array, Array]:

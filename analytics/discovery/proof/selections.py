@@ -11,8 +11,8 @@ from analytics.dataset import Array
 from analytics.discovery.findings import Tally
 from analytics.discovery.proof.books import Books
 from analytics.discovery.proof.candidates import ODD, PLAIN, SLIGHT
-from analytics.discovery.proof.surroundings import KIND_LIKE, STATE_LIKE, Sheet, in_words, is_flag
-from analytics.discovery.query import Condition, Join, Source
+from analytics.discovery.proof.surroundings import Sheet, in_words
+from analytics.discovery.query import Condition
 from analytics.discovery.sales import Only, Related, Sales
 from analytics.discovery.schema import meanings
 from analytics.discovery.schema import vocabulary as v
@@ -50,7 +50,7 @@ def selections(books: Books) -> list[Selection]:
         found.append(
             Selection(
                 PLAIN + SLIGHT * (condition is not books.of_users),
-                f"rows {condition.why} count",
+                f"Rows {condition.why} count",
                 aspect,
                 np.ones(2),
                 apply,
@@ -58,7 +58,12 @@ def selections(books: Books) -> list[Selection]:
         )
     subjects = {tally.subject for tally in books.tallies}
     for sheet in books.near.own:
-        found += (each for column in sheet.labels if str(column) not in subjects for each in _of_label(books, column))
+        found += (
+            each
+            for column in sheet.labels
+            if str(column) not in subjects
+            for each in _of_label(books, column, column in sheet.telling)
+        )
         pointers = [each.column for each in books.near.pointers if each.column.table is sheet.table]
         found += (
             each
@@ -107,14 +112,13 @@ def _of_tally(books: Books, tally: Tally) -> Iterator[Selection]:
             weights = np.where(np.arange(len(seen)) == place, -1, now)
             apply = partial(_negate_state, tally, value)
             yield Selection(
-                ODD, f"money is negative where {tally.subject} is {meanings.spelled(value)}", aspect, weights, apply
+                ODD, f"Money is negative where {tally.subject} is {meanings.spelled(value)}", aspect, weights, apply
             )
 
 
-def _of_label(books: Books, column: Column) -> Iterator[Selection]:
+def _of_label(books: Books, column: Column, telling: bool) -> Iterator[Selection]:
     seen, codes = _coded(books, column)
     aspect, ref = Aspect(codes), books.sales.rows.ref(column)
-    telling = column.called(f"{STATE_LIKE}|{KIND_LIKE}") or is_flag(books.survey, column)
     for dropped in _toggles(len(seen)) if len(seen) <= 20 else []:
         kept = [value for place, value in enumerate(seen) if place not in dropped]
         if kept and (telling or 1 in (len(dropped), len(kept))):
@@ -133,7 +137,7 @@ def _of_label(books: Books, column: Column) -> Iterator[Selection]:
             partial(_negate, books.survey.sql.among(ref, [value])),
         )
         yield Selection(
-            PLAIN + SLIGHT, f"money is negative where {column} is {meanings.spelled(value)}", aspect, weights, apply
+            PLAIN + SLIGHT, f"Money is negative where {column} is {meanings.spelled(value)}", aspect, weights, apply
         )
 
 
@@ -145,14 +149,16 @@ def _of_mark(books: Books, column: Column, is_pointer: bool) -> Iterator[Selecti
     aspect = Aspect(is_set.astype(int))
     for kept, (test, way) in enumerate(zip(tests, ("with", "without"), strict=True)):
         apply = _Test(test, f"{way} {column} set", column).apply
-        yield Selection(cost, f"rows {way} {column} set are left out", aspect, np.eye(2)[kept], apply)
+        yield Selection(cost, f"Rows {way} {column} set are left out", aspect, np.eye(2)[kept], apply)
 
 
 def _of_table(books: Books, sheet: Sheet) -> Iterator[Selection]:
     assert sheet.related
     related, rows = sheet.related, books.children(sheet.related).rows
-    telling = (each for each in sheet.labels if each.called(f"{STATE_LIKE}|{KIND_LIKE}") or is_flag(books.survey, each))
-    filters = [(), *((Only(each, (value,)),) for each in telling for value in rows[each].unique(maintain_order=True))]
+    filters = [
+        (),
+        *((Only(each, (value,)),) for each in sheet.telling for value in rows[each].unique(maintain_order=True)),
+    ]
     for only in filters:
         found = books.gathered(related, rows.passing(only)) > 0
         has = (found if related.per_line else found[books.rows.height :][books.order_at])[: books.rows.height]
@@ -166,7 +172,7 @@ def _of_table(books: Books, sheet: Sheet) -> Iterator[Selection]:
             for kept, way in enumerate(("with", "without")):
                 cost = PLAIN + SLIGHT / 2 if (paid and not undone if kept else undone) else ODD + SLIGHT / 2
                 apply = partial(_require, related, only, bool(kept), f"{way} {subject}")
-                yield Selection(cost, f"sales {way} {subject} are left out", aspect, np.eye(2)[kept], apply)
+                yield Selection(cost, f"Sales {way} {subject} are left out", aspect, np.eye(2)[kept], apply)
 
 
 @dataclass(frozen=True)
@@ -211,10 +217,5 @@ def _as_guests(sales: Sales) -> None:
 
 
 def _require(related: Related, only: tuple[Only, ...], present: bool, why: str, sales: Sales) -> None:
-    rows = related.rows.selecting({"sale_id": related.sale}, distinct=True)
-    for each in only:
-        rows.where(each.test(rows), "")
-    alias = sales.rows.alias(f"{related.table} found {len(sales.rows.conditions)}")
-    join = Join("left join", Source(rows, alias), f"{alias}.sale_id = {related.sold}", sales.orders)
-    sales.rows.conditions.append(Condition(f"{alias}.sale_id is {'not ' * present}null", why, join=join))
+    sales.rows.conditions.append(replace(related.presence(only, present, sales), why=why))
     sales.understood.add(related.table)

@@ -36,6 +36,8 @@ class Sheet:
     numbers: list[Column] = field(default_factory=list)
     #: Columns with a few values.
     labels: list[Column] = field(default_factory=list)
+    #: Those of the labels that are states, kinds or flags.
+    telling: list[Column] = field(default_factory=list)
     #: Dates and links, of which only some rows have one.
     marks: list[Column] = field(default_factory=list)
 
@@ -52,6 +54,7 @@ class Sheet:
                 sheet.numbers.append(column)
             elif seen.n_unique() <= MOST_LABELS and _is_label(survey, column):
                 sheet.labels.append(column)
+                sheet.telling += [column] * (column.called(f"{STATE_LIKE}|{KIND_LIKE}") or is_flag(survey, column))
             elif survey.samples.of(column).null_count() and names.referent(column.key):
                 sheet.marks.append(column)
         return sheet
@@ -70,6 +73,10 @@ class Surroundings:
     pointers: list[Link]
     #: Tables of refunds that no link leads from to a sale.
     untraced: list[Table]
+    #: Tables with money that are named more like sales than ours is, and have nothing to do with it.
+    likelier: list[Table]
+    #: Tables of refunds that are empty so far.
+    dormant: list[Table]
 
     @classmethod
     def of(cls, sales: Sales) -> Self:
@@ -81,12 +88,25 @@ class Surroundings:
             for path in _paths(sales)
         ]
         traced = {*sales.rows.aliases, *sales.understood, *(each.table for each in others)}
-        refunds = (each for each in survey.tables if each.called(f"{v.REFUNDS}|{v.DISPUTES}") and each not in traced)
+        refunds = [each for each in survey.tables if each.called(f"{v.REFUNDS}|{v.DISPUTES}") and each not in traced]
+        dormant = [
+            each
+            for each in refunds
+            if not each.handicap and not survey.samples.size(each) and each.named(*v.SURE_TOTAL, *v.REFUNDED)
+        ]
         untraced = [
             each for each in refunds if not each.handicap and survey.samples.measure(each, *v.SURE_TOTAL, *v.REFUNDED)
         ]
         lines = sales.lines and Sheet.of(survey, sales.lines)
-        return cls(Sheet.of(survey, sales.orders), lines, others, list(_pointers(survey, sales.orders)), untraced)
+        return cls(
+            Sheet.of(survey, sales.orders),
+            lines,
+            others,
+            list(_pointers(survey, sales.orders)),
+            untraced,
+            _likelier(sales, traced),
+            dormant,
+        )
 
     @property
     def own(self) -> list[Sheet]:
@@ -134,7 +154,8 @@ def _is_number(survey: Survey, column: Column) -> bool:
         return False
     words = names.words(column.name) or ("",)
     if (
-        words[-1] in ("id", "key", "no", "number", "zip", "phone")
+        words[-1] in ("id", "key", "no", "zip", "phone")
+        or (words[-1] == "number" and column.kind != "number")
         or words[0] in ("id", "is", "has")
         or survey.links.of(column)
     ):
@@ -169,7 +190,7 @@ def _paths(sales: Sales) -> list[list[Link]]:
 
     def add(path: list[Link]) -> None:
         table = path[0].column.table
-        people = table.called(f".*({v.PERSON})") or table in sales.rows.aliases
+        people = table.called(f".*({v.PERSON})|{v.MIRROR}") or table in sales.rows.aliases
         if table not in paths and not people and not table.handicap and survey.samples.has_values(path[0].column):
             paths[table] = path
 
@@ -184,6 +205,16 @@ def _paths(sales: Sales) -> list[list[Link]]:
                 if survey.samples.is_unique(link.target):
                     add([link, *path])
     return list(paths.values())[:MOST_TABLES]
+
+
+def _likelier(sales: Sales, near: set[object]) -> list[Table]:
+    survey, ours = sales.survey, max(sales.orders.activity_score, v.SALE - 1)
+    if survey.choices.events or sales.total:
+        return []
+    above = {link.target.table for link in survey.links.parents(sales.orders)}
+    named = (each for each in survey.tables if each.activity_score > ours and not each.handicap)
+    related = near | above if sales.orders.activity_score >= v.SALE else set()
+    return [each for each in named if each not in related and survey.samples.measure(each, *v.SURE_TOTAL)]
 
 
 def _pointers(survey: Survey, orders: Table) -> Iterator[Link]:

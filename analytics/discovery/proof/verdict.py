@@ -6,14 +6,17 @@ import numpy as np
 
 from analytics.discovery.findings import MONEY, OpenChoice
 from analytics.discovery.formulas import Formula
+from analytics.discovery.proof import loose_refunds
 from analytics.discovery.proof.books import Books
 from analytics.discovery.proof.candidates import Candidates
-from analytics.discovery.proof.doubts import Doubt, Examiner
+from analytics.discovery.proof.case import Case, Doubt
+from analytics.discovery.proof.doubts import doubts_about
 from analytics.discovery.proof.fitting import Fit, Search
 from analytics.discovery.proof.known_figures import Clock, KnownFigures
 from analytics.discovery.proof.receipts import oddest
-from analytics.discovery.proof.reconcile import Equation, Reconciler, with_refunds_capped
+from analytics.discovery.proof.reconcile import Equation, Reconciler, without_charges
 from analytics.discovery.proof.surroundings import Surroundings
+from analytics.discovery.proof.unpaid import leave_out_unpaid
 from analytics.discovery.query import Select
 from analytics.discovery.sales import Sales, Term
 from analytics.discovery.schema.catalog import Table
@@ -34,35 +37,46 @@ def settle(sales: Sales, clock: Clock) -> Sales:
     if not (sales.terms or sales.are_sales or choices.order or choices.revenue):
         return sales
     near = Surroundings.of(sales)
+    found.dormant = near.dormant
     books = Books.sampled(sales, near)
-    doubts = _examine(books, mend=not (choices.amount or choices.discount))
+    if sales.terms and leave_out_unpaid(Candidates(books, sales.terms)):
+        books = Books.sampled(sales, near)
+    doubts = _examine(books, fresh=not choices.amount)
     if choices.amount:
         doubts, found.grounds = [], ["You gave the amount."]
     if choices.order or choices.revenue:
         known = KnownFigures.read(sales, near, choices.order or {}, choices.revenue or {}, clock)
         if fit := _fit(known, sales):
             return _adopt(known, fit, clock)
-        doubts = doubts or [Doubt("Your figure is not ours", books.counted_orders, 1)]
-    _conclude(books, doubts, "confirmed" if choices.amount else "proved")
+        doubts = doubts or [Doubt("Your figure is not ours", books.counted_orders)]
+    _conclude(books, doubts, vouched=bool(choices.amount or choices.states or choices.money_unit or choices.discount))
     return sales
 
 
-def _examine(books: Books, *, mend: bool) -> list[Doubt]:
-    """Mend the reading where an independent total shows how, and give what then stands against it."""
+def _examine(books: Books, *, fresh: bool) -> list[Doubt]:
+    """Mend the reading where an independent total shows how, and give what then stands against it.
+
+    Only a `fresh` one is mended, and not one that the user's figures have chosen.
+    """
     sales, found = books.sales, books.survey.found
     if not sales.terms:
         near = [str(each) for sheet in (*books.near.own, *books.near.others) for each in sheet.money]
         what = f"No price of the sales was found, although there is {listed(near[:3])}"
-        return [Doubt(what, books.counted_orders, 1)] if near and books.orders else []
-    reconciler = Reconciler(Candidates(books, sales.terms), mend=mend)
+        return [Doubt(what, books.counted_orders)] if near and books.orders else []
+    reconciler = Reconciler(Candidates(books, sales.terms), mend=fresh and not books.survey.choices.discount)
     total = reconciler.with_total()
     parts = None if total and total.holds else reconciler.of_parts()
     if total:
-        sales.terms = with_refunds_capped([*total.terms, *(each for each in sales.terms if each.is_refund)], total)
+        refunds = [each for each in sales.terms if each.is_refund]
+        sales.terms = [*total.terms, *(without_charges(refunds, reconciler.candidates, total) if fresh else refunds)]
     if total and total.holds:
         found.open_choices[:] = [each for each in found.open_choices if each.option != "discount"]
     found.grounds = [_ground(total, parts)]
-    return Examiner(Candidates(books, sales.terms), total, parts).doubts() if books.counted_orders.any() else []
+    return (
+        doubts_about(Case(reconciler.candidates.beside(sales.terms), total, parts))
+        if books.counted_orders.any()
+        else []
+    )
 
 
 def _ground(total: Equation | None, parts: Equation | None) -> str:
@@ -74,9 +88,9 @@ def _ground(total: Equation | None, parts: Equation | None) -> str:
     return "No other money, state or table stands near the sales."
 
 
-def _conclude(books: Books, doubts: list[Doubt], status: str) -> None:
-    survey, sales = books.survey, books.sales
-    found, choices = survey.found, survey.choices
+def _conclude(books: Books, doubts: list[Doubt], *, vouched: bool) -> None:
+    """`vouched` is whether the reading rests on the user's word."""
+    sales, found = books.sales, books.survey.found
     if doubts:
         found.grounds = [
             *found.grounds * found.unfitted,
@@ -89,14 +103,17 @@ def _conclude(books: Books, doubts: list[Doubt], status: str) -> None:
     if unsettled := [each for each in found.open_choices if each.option in ABOUT_MONEY]:
         found.money, found.receipts = "open", oddest(books, sales.terms, doubts)
         found.grounds = found.grounds if doubts else [each.question for each in unsettled]
-    elif status == "confirmed" or choices.states or choices.money_unit or choices.discount:
-        found.money = "confirmed"
     else:
-        found.money = "proved"
+        found.money = "confirmed" if vouched else "proved"
 
 
 def _fit(known: KnownFigures, sales: Sales) -> Fit | None:
     found, search = sales.survey.found, Search(known, sales).run()
+    for variant in loose_refunds.variants(sales) if not known.keys else []:
+        if search.fits and not search.by_chance:
+            break
+        other = Search(known, variant).run()
+        search = other if other.fits and not other.by_chance else search
     figures = listed([str(each) for each in known.figures])
     found.fits = len(search.fits) + search.by_chance
     if found.fits == 1:
@@ -122,7 +139,7 @@ def _adopt(known: KnownFigures, fit: Fit, clock: Clock) -> Sales:
     sales, found = fit.sales, fit.sales.survey.found
     figures = listed([str(each) for each in known.figures])
     for selection in fit.reading.selections:
-        sales.survey.guess("events", selection.what[0].upper() + selection.what[1:], f"that gives {figures}")
+        sales.survey.guess("events", selection.what, f"that gives {figures}")
     found.guesses[:] = [each for each in found.guesses if each.subject not in sales.recounted]
     found.tallies[:] = [sales.recounted.get(each.subject, each) for each in found.tallies]
     for tally in (each for each in sales.recounted.values() if each.option == "currency"):
@@ -131,7 +148,7 @@ def _adopt(known: KnownFigures, fit: Fit, clock: Clock) -> Sales:
     if all(each.order for each in known.figures):
         books = Books.sampled(sales, books.near, also=known.keys)
         given = books.keys.is_in([each.order for each in known.figures]).fill_null(False).to_numpy()
-        doubts = [each for each in _examine(books, mend=False) if not (each.orders & given).any()]
+        doubts = [each for each in _examine(books, fresh=False) if not (each.orders & given).any()]
         for tally in known.books.tallies:
             shown = set(
                 known.books.rows[tally.expression].filter(known.places()[:, : known.books.rows.height].any(axis=0))
@@ -141,7 +158,7 @@ def _adopt(known: KnownFigures, fit: Fit, clock: Clock) -> Sales:
         each for each in found.open_choices if each.option not in ABOUT_MONEY or each.option in unsettled
     ]
     found.grounds = [f"It gives {figures}."]
-    _conclude(books, doubts, "confirmed")
+    _conclude(books, doubts, vouched=True)
     return sales
 
 

@@ -1,5 +1,6 @@
 """The tables, columns and declared keys."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,6 +41,14 @@ class Column:
     def named_in_minor_units(self) -> bool:
         return self.called(f".*(?<!per){vocabulary.MINOR}")
 
+    def stands_for(self, pattern: str) -> bool:
+        """Whether the name fits once it is rid of words such as 'excl_tax' and 'before_discount'."""
+        return names.matches(pattern, self._unqualified)
+
+    @cached_property
+    def _unqualified(self) -> str:
+        return re.sub(vocabulary.QUALIFIER, "", self.key)
+
     def called(self, pattern: str) -> bool:
         """Whether the name fits, with or without its table's name in front."""
         bare = self.key.removeprefix(self.table.stem)
@@ -77,6 +86,11 @@ class Table:
     def handicap(self) -> int:
         """How much less likely this is to be the application's own live table."""
         return 3 * self.is_view + 2 * (not self.on_path) + 5 * self.called(vocabulary.COPY)
+
+    @cached_property
+    def activity_score(self) -> int:
+        """How surely its name means that something was bought, or done."""
+        return next((score for pattern, score in vocabulary.ACTIVITY if self.called(pattern)), 1)
 
     def called(self, pattern: str) -> bool:
         return names.matches(pattern, self.stem)

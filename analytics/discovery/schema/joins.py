@@ -115,6 +115,12 @@ class Links:
     def _find(self, column: Column) -> Link | None:
         if column.references:
             return Link(column, column.references, "a foreign key")
+        if (
+            column.key == "order"
+            and column.kind == "integer"
+            and not column.table.called(f"{v.LINES}|{v.PAYMENTS}|{v.REFUNDS}")
+        ):
+            return None  # It is a sort order.
         for table in self.suggested(column):
             twins = [each for each in table.columns if each.key == column.key and self.samples.looks_unique(each)]
             spare = table.named("id|uuid|guid|sku|code|number") if column.kind in ("text", "uuid") else []

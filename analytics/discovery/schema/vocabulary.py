@@ -116,6 +116,9 @@ PAYMENTS = r".*(payment|charge|transaction)"
 BILLS = r".*(invoice|bill)"
 REFUNDS = r".*(refund|return|creditmemo|creditnote)"
 CREDITS = r".*(credit(memo|note|slip)?|slip|rma)(item|line|detail)?"
+RECORD_OF_CHANGES = r".*(history|log|audit|version|transition|comment)"
+#: A copy of rows that is kept for listing them.
+MIRROR = r".*(grid|index|cache|aggregated?|lookup).*|.*(item|line|payment|invoice|transaction)(history|audit|version)"
 DISPUTES = r".*(dispute|chargeback)"
 #: What a payment or a bill can be for, other than an order.
 PAID_FOR = r".*(subscription|membership|enroll?ment|registration|appointment|ticket)"
@@ -223,15 +226,18 @@ MONEY_LIKE = (
 NOT_MONEY = (
     r".*(weight|qty|quantity|(?<!dis)(?<!ac)count|volume|length|width|height|depth|latitude|longitude|distance|duration|point"
     r"|score|rating|position|sort|version|exchange|conversion|stock|attempt|commission|profit|margin|wholesale|payout).*"
-    r"|.*(tax|vat|currency|global|order|base)rate|.*cost(price)?|lat|lng|lon|total(item|unit)|num.*"
+    r"|.*(tax|vat|currency|global|order|base)(rate|percent)\d*|.*cost(price)?|lat|lng|lon|total(item|unit)|num.*"
 )
 ONLY_ADDS = (
     r".*(tax|vat|ship|freight|postage|deliver|handling|gratuity|duty|surcharge|wrap|insurance|versand|mwst).*"
     r"|.*(fee|tip|gst|hst|pst|iva|tva)(amount|total|cent|value)*"
 )
-#: These hold a charge's name, and are not one.
-WITH_OR_WITHOUT = r".*(incl?|excl?|ex|with|without|before|after|pre|including|excluding)(tax|vat|ship).*|.*taxable.*|.*untaxed.*|.*tax(incl?|excl?|inclusive|exclusive|free)|.*(total|price)wt"
-COMES_OFF = r"(?!.*(before|after|without|excl|discounted)).*(discount|coupon|promo|voucher|rebate|reduction|rabatt|remise|saving).*"
+#: The part of a name that says what a figure is with or without, and not what it is.
+QUALIFIER = (
+    r"(incl?|excl?|ex|with|without|before|after|pre|including|excluding)(tax|vat|shipping|discount)|taxable|untaxed"
+    r"|(tax|vat)(inclusive|exclusive|incl?|excl?|free|basis|base)|discounted|taxed"
+)
+COMES_OFF = r".*(discount|coupon|promo|voucher|rebate|reduction|rabatt|remise|saving).*"
 #: A means of payment, which lowers what is left to pay but not the revenue.
 SETTLES = r".*(credit|wallet|gift|balance|due|outstanding|deposit|paid|change).*"
 FINAL_TOTAL = r"(?!.*(sub|item|line|product|goods|due|balance|outstanding|change|tender|remaining|original|before|authori)).*(total|amount|paid|payable|charged|gross).*"
@@ -242,7 +248,7 @@ CURRENCY = (CURRENCY_CODE, "currencyid|idcurrency")
 #: Currencies in which few things cost hundreds of whole units.
 DEAR_CURRENCIES = {"USD", "EUR", "GBP", "CAD", "AUD", "CHF", "NZD"}
 #: Stripe counts in minor units, and so does a table that copies its objects.
-STRIPE_COLUMNS = ("livemode",)
+COPIED_FROM_STRIPE = "livemode|amountrefunded|amountcaptured|applicationfeeamount"
 
 # Items
 PRODUCT = (

@@ -1,0 +1,130 @@
+"""Doubts that the figures raise: totals that differ, refunds that do not fit, and money that is not used."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from analytics.blanks import GUEST_IDS
+from analytics.dataset import Array
+from analytics.db import values
+from analytics.discovery.proof.case import HALF_A_CENT, Case, Finding
+from analytics.discovery.proof.search import choices_of
+from analytics.discovery.sales import Term
+from analytics.discovery.schema import meanings
+from analytics.discovery.schema import vocabulary as v
+from analytics.discovery.schema.catalog import Column
+
+#: Refunds that are this many times their sales, or all this many times smaller, are in another unit.
+TOO_LARGE, TOO_SMALL = 10, 50
+
+
+def emptiness(case: Case) -> Iterator[Finding]:
+    books = case.books
+    if not case.sales.are_sales:
+        return
+    if not case.before_refunds.any():
+        yield "No sale that counts has any money", case.counted
+    if not case.having((~values.text(books.rows["user_id"]).is_in(GUEST_IDS)).fill_null(False).to_numpy()).any():
+        yield "No sale belongs to a user", case.counted
+    rows = books.counted[: books.rows.height]
+    if "item_id" in books.rows and 2 * books.rows["item_id"].filter(rows).null_count() > rows.sum():
+        yield "Most sales have no item", case.counted
+
+
+def totals(case: Case) -> Iterator[Finding]:
+    books, candidates, total = case.books, case.candidates, case.total
+    if total and not total.holds:
+        yield f"Our figure, even with tax and shipping, is not {total.total}", total.off
+        return
+    charges, due = books.counting(*candidates.charges), total.sums if total else case.before_refunds
+    others = {
+        str(each): books.counting(each) + charges
+        for each in candidates.totals()
+        if each.column not in case.sales.understood
+    }
+    if paid := candidates.paid(due):
+        others[" plus ".join(map(str, paid))] = np.where(
+            _paid_elsewhere(case, paid), due, np.sum([*paid.values()], axis=0)
+        )
+    for name, sums in others.items():
+        short = (sums < case.before_refunds) & ~books.agree(sums, case.before_refunds)
+        yield f"{name} is less than our figure", case.in_full & short
+    if total and not any(books.agree(each, due)[case.counted].mean() > 0.5 for each in paid.values()):
+        yield from _unseen_discounts(case)
+
+
+def _paid_elsewhere(case: Case, payments: Iterable[Term]) -> Array:
+    """The orders that have no payment on record, not even a failed one, while their state says that they are sales."""
+    books = case.books
+    tried = [
+        books.per_order(books.gathered(each.related, np.ones(books.children(each.related).rows.height))) > 0
+        for each in payments
+        if each.related
+    ]
+    states = [each for each in books.tallies if each.option == "states"]
+    sure = [
+        case.having(
+            books.rows.among(
+                each.expression, [state for state in each.counted if not meanings.says(meanings.WAITING, state)]
+            )
+        )
+        for each in states
+    ]
+    return np.asarray(np.any([~case.counted, *sure], axis=0) & ~np.any(tried, axis=0))
+
+
+def _unseen_discounts(case: Case) -> Iterator[Finding]:
+    """A total may be only the sum of the lines, with the discount still to come off."""
+    books, figures = case.books, case.candidates.all
+    taken = books.counting(*(each for each in case.terms[1:] if not each.is_refund)) < 0
+    charges = np.array([books.counting(each) for each in case.candidates.charges]).reshape(-1, books.orders)
+    # Our figure may hold some of the charges, which the price before the discount would not.
+    nets = case.before_refunds - choices_of(len(charges))[: 1 + len(charges)] @ charges
+    for column, sums in _unused(case).items():
+        if column.stands_for(v.COMES_OFF) and (discounted := case.counted & (sums != 0)).any():
+            plain = case.counted & ~discounted
+            seen = [taken]
+            for before in figures.values():
+                for net in nets:
+                    seen += [books.agree(before + sign * sums, net) for sign in (1, -1)]
+                    if plain.any() and books.agree(before, net)[plain].all():
+                        seen.append(np.abs(before) > np.abs(net) + HALF_A_CENT)
+            yield f"Nothing shows that {column} is taken off", discounted & ~np.any(seen, axis=0)
+
+
+def refunds(case: Case) -> Iterator[Finding]:
+    taken = [each for each in case.terms if each.is_refund]
+    back = -case.books.counting(*(each.in_full for each in taken))
+    paid = np.maximum(case.before_refunds, case.total.sums if case.total else 0)
+    given = back > 0
+    too_small = given & (given.sum() > 2) & (back * TOO_SMALL < paid)[given].all()
+    other_unit = too_small | ((back > TOO_LARGE * paid) & (paid > 0))
+    yield "Refunds seem to be in another unit than their sales", other_unit
+    beyond = given & (back > paid) & ~case.books.agree(back, paid)
+    yield "Refunds take sales below zero", (beyond | (given & (case.ours < -case.books.leeway))) & ~other_unit
+    for column in (each for sheet in case.near.own for each in sheet.numbers if each not in case.explained):
+        if column.called(meanings.UNDONE):
+            yield f"{column} is not taken off", case.in_full & case.having(case.books.rows.numbers(column) != 0)
+    for table in [] if taken else case.near.untraced:
+        yield f"{table} is not taken off, as nothing links it to a sale", case.counted
+
+
+def unused_money(case: Case) -> Iterator[Finding]:
+    """Only where there is no total, which would show whether it matters."""
+    if case.total:
+        return
+    figures = case.candidates.all
+    known = [case.before_refunds, *(np.abs(sums) for term, sums in figures.items() if term.column in case.explained)]
+    for column, sums in _unused(case).items():
+        is_copy = any(case.books.agree(np.abs(sums), each).all() for each in known)
+        if not (is_copy or case.candidates.is_charge(column) or column.called(f"{meanings.UNDONE}|.*(rate|percent)")):
+            yield f"{column} is not used", sums != 0
+
+
+def _unused(case: Case) -> dict[Column, Array]:
+    money = {each for sheet in case.near.own for each in sheet.money if each not in case.explained}
+    found: dict[Column, Array] = {}
+    for term, sums in case.candidates.all.items():
+        if term.column in money and term.column:
+            found.setdefault(term.column, sums)
+    return found
