@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -20,6 +20,18 @@ MICROSECONDS_A_DAY = 86_400e6
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+class Zones(NamedTuple):
+    """Whatever these are, the times in a `Dataset` are UTC."""
+
+    #: `[database] time_zone`, that of stored times which have none.
+    stored: str = "UTC"
+    #: `[run] time_zone`, where days and months are cut.
+    days: str = "UTC"
+
+
+ALL_UTC = Zones()
 
 
 class Totals(NamedTuple):
@@ -67,6 +79,7 @@ class Dataset:
     #: Where a row is stray, the data as the application has it. `events` and `guests` here are then what models
     #: see: without the stray dates, and with the stray amounts capped.
     recorded: "Dataset | None" = None
+    zones: Zones = ALL_UTC
     seed: int = 0
     jobs: int = 1
     started_at: datetime = field(default_factory=now)
@@ -92,6 +105,16 @@ class Dataset:
     def age(self) -> pl.Expr:
         """Days from an event to the as-of moment."""
         return (pl.lit(self.as_of) - pl.col("occurred_at")).dt.total_microseconds() / MICROSECONDS_A_DAY
+
+    def local(self, moment: pl.Expr) -> pl.Expr:
+        """As the run's clocks show it. Whatever cuts days or months goes by this."""
+        if self.zones.days == "UTC":
+            return moment
+        return moment.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zones.days).dt.replace_time_zone(None)
+
+    def day_of(self, moment: datetime) -> date:
+        day: date = pl.select(self.local(pl.lit(moment)).dt.date()).item()
+        return day
 
     @cached_property
     def purchases(self) -> pl.DataFrame:

@@ -1,7 +1,10 @@
 """The errors that userlore explains."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+PASSWORD_SETTING = re.compile(r"(passw(or)?d|pwd)\s*=", re.IGNORECASE)
 
 
 class AnalyticsError(Exception):
@@ -35,6 +38,11 @@ def explanation(error: Exception) -> str:
         f"Unexpected {type(error).__name__}: {str(error).rstrip('.')}. "
         "This is a bug; please report it, with the traceback that --verbose prints."
     )
+
+
+def may_hold_password(text: str) -> bool:
+    """No message repeats such text."""
+    return bool(re.search(r":.*@", text, re.DOTALL) or PASSWORD_SETTING.search(text))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ BITS = {"integer": 63, "decimal": 127}
 #: A spreadsheet may have put a decimal point after it.
 WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,39})(\.0+)?")
 UUID_TEXT = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+EMAIL_ADDRESS = r"^\s*[^@\s]+@[^@\s]+\s*$"
 HEXADECIMAL = re.compile(r"(?:0x|\\x)?((?:[0-9a-f]{2})+)", re.IGNORECASE)
 
 
@@ -35,6 +36,24 @@ def rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
     return ids.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
 
 
+def has_addresses(ids: pl.Series) -> bool:
+    return ids.dtype == pl.String and ids.str.contains(EMAIL_ADDRESS).any()
+
+
+def folded(ids: pl.Series) -> pl.Series:
+    """E-mail addresses in lower case and without padding, and any other id as it is."""
+    if not has_addresses(ids):
+        return ids
+    return ids.str.strip_chars().str.to_lowercase().zip_with(ids.str.contains(EMAIL_ADDRESS), ids)
+
+
+def is_among(ids: pl.Series, others: pl.Series) -> pl.Series:
+    """Whether each id is one of the others, or another spelling of the same e-mail address."""
+    if has_addresses(others):
+        ids, others = folded(ids), folded(others)
+    return rows_of(ids, others.unique()).is_not_null()
+
+
 def flattened(ids: Iterable[Any]) -> list[Any]:
     """Ids, whether they were given one by one or in a collection."""
     single = str | bytes | bytearray
@@ -46,15 +65,23 @@ def flattened(ids: Iterable[Any]) -> list[Any]:
 def typed_ids(given: Iterable[Any], kind: str, existing: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Ids as someone typed them, as the database holds them; null for what cannot be an id of this kind.
 
-    Text is taken letter for letter, except that a UUID may be stored in either case, with or without its dashes.
-    There, `existing` is asked which of some spellings are ids.
+    Text is taken letter for letter, except that a UUID may be stored in either case, with or without its dashes,
+    and an e-mail address in any case and padding. There, `existing` is asked for the ids that are among some.
     """
     dtype = DTYPES.get(kind, pl.String)
     spellings = [_spellings(each, kind) for each in given]
-    doubtful = [spelling for options in spellings if len(options) > 1 for spelling in options]
-    known = set(existing(pl.Series(doubtful, dtype=dtype))) if doubtful else set()
-    chosen = [min(options, key=lambda spelling: spelling not in known, default=None) for options in spellings]
+    doubtful = [each for options in spellings for each in options if len(options) > 1 or _is_address(each)]
+    known = existing(pl.Series(doubtful, dtype=dtype)).sort() if doubtful else pl.Series(dtype=dtype)
+    found = dict(zip(folded(known), known, strict=True)) | dict(zip(known, known, strict=True))
+    chosen = [
+        next((found[each] for each in options if each in found), options[0] if options else None)
+        for options in spellings
+    ]
     return pl.Series("user_id", chosen, dtype=dtype)
+
+
+def _is_address(spelling: object) -> bool:
+    return isinstance(spelling, str) and bool(re.match(EMAIL_ADDRESS, spelling))
 
 
 def every_spelling(ids: pl.Series, kind: str) -> pl.Series:
@@ -76,4 +103,4 @@ def _spellings(given: Any, kind: str) -> list[Any]:
         digits = HEXADECIMAL.fullmatch(uuid.hex if uuid else text)
         return [bytes.fromhex(digits[1])] if digits else []
     others = [case(form) for form in (str(uuid), uuid.hex) for case in (str.lower, str.upper)] if uuid else []
-    return list(dict.fromkeys([typed, *others]))
+    return list(dict.fromkeys([typed, *others, *[text.lower()] * _is_address(typed)]))

@@ -329,7 +329,9 @@ class Project:
         with self.databases.store_if_any() as store:
             story = Story.read(store)
         name = Path(self.databases.source_url.database or "users").stem.replace("_", " ")
-        page = render(story, settings.title or capitalised(name), synthetic=settings.synthetic)
+        page = render(
+            story, settings.title or capitalised(name), synthetic=settings.synthetic, currency=settings.currency
+        )
         with replacing(file) as draft:
             draft.write_text(page, encoding="utf-8")
         return file

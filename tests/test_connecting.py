@@ -8,16 +8,18 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analytics.cli import main
 from analytics.db import urls
 from analytics.db.connect import open_database
 from analytics.errors import AnalyticsError
 from tests.conftest import MYSQL
 from tests.servers import program
 
-PIECES = [*"@/?#:&=%+ ,;[]'\\\n", "://", "%40", "1", "?sslmode=", "Zq", "Zqő"]
+PIECES = [*"@/?#:&=%+ ,;[]'\\\n", "://", "%40", "1", "?sslmode=", "?user=", "Zq", "Zqő"]
 PLACES = [
     "{scheme}://app:{password}@db/shop",
     "{scheme}://app:{password}@db:123/shop?sslmode=require",
@@ -42,7 +44,7 @@ PLACES = [
 def test_no_part_of_a_password_is_shown(place, scheme, pieces):
     try:
         url = urls.parse(place.format(scheme=scheme, password=f"Zq{''.join(pieces)}Zq"))
-        shown = urls.public(url) + urls.for_config(url, Path())
+        shown = urls.public(url) + urls.for_config(url, Path()) + f"{url} {urls.with_known_password(url)!r}"
     except AnalyticsError as error:
         shown = str(error)
     assert "Zq" not in shown
@@ -58,6 +60,25 @@ def test_a_password_needs_no_escaping(place, password):
 @pytest.mark.parametrize("command", [[], ["run"], ["run", "--seed"]])
 def test_a_misplaced_url_is_not_repeated(userlore, command):
     assert "hunter2" not in userlore(*command, "postgres://app:hunter2@db/shop", status=2).output
+
+
+@pytest.mark.parametrize("password", ["?user=Zq", "12?user=Zq", "a@Zq?dbname=Zq", "a@b/Zq?application_name=Zq"])
+def test_a_password_that_looks_like_options_is_not_shown(password):
+    with pytest.raises(AnalyticsError, match="cannot be read") as refusal:
+        urls.parse(f"postgres://app:{password}@db")
+    assert "Zq" not in str(refusal.value)
+    assert urls.parse("postgres://db:5432/shop?user=me@server").query["user"] == "me@server"
+
+
+@pytest.mark.parametrize(
+    "command", ["run --config", "init --config", "report -o", "similar --audience", "locate --geoip"]
+)
+def test_a_url_that_is_given_for_a_file_is_neither_repeated_nor_written(sqlite, userlore, command):
+    sqlite.create("users", "id integer, first_name text, ip text", [(1, "Susan", "8.8.8.8")])
+    for url in ("postgres://app:hunter2@db/shop", "host=db password=hunter2"):
+        told = CliRunner().invoke(main, [*command.split(), url, "--db", sqlite.url])
+        assert told.exit_code and "hunter2" not in told.output
+    assert not list(Path().rglob("*hunter2*"))
 
 
 def test_a_password_is_not_lent_to_a_host_in_the_options(monkeypatch):

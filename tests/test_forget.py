@@ -76,3 +76,22 @@ def test_the_list_survives_a_change_of_id_type(three, userlore):
     three.configure(users="select * from users")
     userlore("gender")
     assert published(three) == [1, 3]
+
+
+@pytest.mark.slow_on_servers
+def test_an_address_is_one_person_in_any_case_and_padding(database, userlore):
+    addresses = ["ann@example.org", "Éve@Example.org", "Tom@example.org", "TOM@example.org ", "Joe", "joe"]
+    rows = [(address, "Ann", place, place % 3) for place, address in enumerate(addresses)]
+    database.create("users", "id varchar(30), first_name varchar(9), height integer, visits integer", rows)
+    database.configure(users="select * from users")
+    userlore("gender")
+    for typed, stored in {" ANN@example.org ": addresses[0], "éve@example.org": addresses[1]}.items():
+        assert userlore("show", typed, "--json")["user_id"] == stored
+        assert userlore("similar", "--user", typed, "--json")["user_id"] == stored
+
+    userlore("forget", "tom@EXAMPLE.org", "Ann@Example.org", "Joe")
+    assert sorted(published(database)) == ["joe", "Éve@Example.org"]
+    assert "has been forgotten" in userlore("show", "tom@example.org", status=1).stderr
+    database.execute("update users set id = 'ANN@EXAMPLE.ORG' where height = 0")
+    userlore("gender")
+    assert sorted(published(database)) == ["joe", "Éve@Example.org"]

@@ -126,3 +126,13 @@ def test_ids_that_reach_a_person_are_masked():
         assert masked(reaching).endswith("•••")
     for plain in (42, 1359103374, "cus_9s6X", "0f8fad5b-d9cb-469f-a165-70867728950e", "000123"):
         assert masked(plain) == str(plain)
+
+
+@pytest.mark.parametrize(("currency", "shown"), [("£", "£1,250"), ("CHF", "1,250 CHF"), ("<b>", "1,250 &lt;b&gt;")])
+def test_the_currency_stands_beside_money_as_text(sqlite, currency, shown):
+    sqlite.create("sales", "user_id integer, amount real", [(1, 1000), (2, 250)])
+    sqlite.configure(events="select * from sales", report={"currency": currency})
+    app = analytics.connect()
+    app.run(["overview"])
+    page = app.report().read_text(encoding="utf-8")
+    assert f"<dd>{shown}</dd>" in page and "<b>" not in page

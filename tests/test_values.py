@@ -108,7 +108,14 @@ def test_blanks_brackets_and_small_decimals():
         (["1,234"], "decimal mark"),
         (["1.5", "2,5"], "decimal mark"),
         (["$1", "€2"], "mixes currencies"),
-        (["40 €", "1.250 €"], "decimal mark"),
+        (["1,799 €", "1,659 €"], "decimal mark"),
+        (["$3.499", "$3.250"], "decimal mark"),
+        (["1.200 KWD", "950 KWD"], "decimal mark"),
+        (["1.200 BTC", "950 BTC"], "decimal mark"),
+        (["1.200 EUR", "1500 EUR"], "decimal mark"),
+        (["1.200 €", "1,200 €", "950 €"], "decimal mark"),
+        (["1.234", "950"], "decimal mark"),
+        (["1,200", "3"], "decimal mark"),
         (["1,50 €", "12€50"], "'12€50'"),
         (["1 234,50", "12 50"], "'12 50'"),
         (["free"], "'free'"),
@@ -119,6 +126,45 @@ def test_blanks_brackets_and_small_decimals():
 def test_doubtful_numbers_are_refused(column, message):
     with pytest.raises(AnalyticsError, match=rf"t\.amount .*{message}"):
         numbers(*column)
+
+
+ONE_MARK = {
+    ("1.200 €", "950 €", "2.500 €"): [1200, 950, 2500],
+    ("$1,200", "$950", "($1,234)"): [1200, 950, -1234],
+    ("1.234 EUR", "40 EUR", "n/a"): [1234, 40, None],
+    ("1.200 EUR", "2.500 EUR"): [1200, 2500],
+    ("$1,234", "$2,345"): [1234, 2345],
+    ("1.234 €", "−2.345 €"): [1234, -2345],
+    ("JPY 1,234",): [1234],
+    ("1.200", "950", "2.500"): [1200, 950, 2500],
+    ("1,200", "950"): [1200, 950],
+    ("1.200 KWD", "1.200.000 KWD"): [1200, 1_200_000],
+    ("1.200", "2", "3"): [1.2, 2, 3],
+    ("1.200", "950.000"): [1.2, 950],
+    ("1.200 €", "950 €", "0.125 €"): [1.2, 950, 0.125],
+}
+
+
+@pytest.mark.parametrize("column", ONE_MARK)
+def test_the_column_shows_whether_a_mark_parts_thousands(column):
+    assert numbers(*column) == ONE_MARK[column]
+
+
+@pytest.mark.slow_on_servers
+def test_sql_parts_thousands_as_the_reader_does(database):
+    texts = sorted({text for column in ONE_MARK for text in column})
+    database.create("t", "price varchar(20)", [(text,) for text in texts])
+    with database.open() as db, db.explained("Failed"):
+
+        def read(column, text):
+            parsed = "\n".join(db.dialect.parsed("price", values.notation(pl.Series(column), "t.price"), "t.price"))
+            [(number,)] = db.execute(f"select {parsed} from t where price = {db.literal(text)}")
+            return number and float(number)
+
+        for column, expected in ONE_MARK.items():
+            assert [read(column, text) for text in column] == expected
+        with pytest.raises(db.driver_error, match="Not a number"):
+            read(["950", "40"], "1.200")
 
 
 @given(st.lists(st.integers(-(2**63), 2**63 - 1), min_size=1, max_size=5))

@@ -11,6 +11,8 @@ from typing import Any
 
 import click
 
+from analytics.errors import may_hold_password
+
 #: Control codes and direction overrides, with which text from a database could rewrite the screen.
 CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 FIGURE = re.compile(r"[-+]?[\d,.]+%?|(under|over) \d+%|–|")
@@ -26,8 +28,6 @@ def tolerate_any_encoding() -> None:
 
 def without_passwords(message: str, typed: Iterable[str]) -> str:
     """click repeats an argument that it does not expect, such as a URL that lacks its --db."""
-    from analytics.db.urls import may_hold_password
-
     for argument in filter(may_hold_password, typed):
         message = message.replace(repr(argument), "'***'").replace(argument, "***")
     return message

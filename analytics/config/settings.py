@@ -2,10 +2,21 @@
 
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+)
 
 from analytics.errors import AnalyticsError, suggest
 
@@ -17,12 +28,33 @@ def _split_names(value: Any) -> Any:
     return list(dict.fromkeys(filter(None, (str(name).strip() for name in names))))
 
 
-def _utc_moment(value: Any) -> datetime:
+def _zone(name: str) -> str:
+    if name == "UTC":
+        return name
+    # These two name no place, and the first would differ from one worker to the next.
+    known = {each.lower(): each for each in sorted(available_timezones() - {"localtime", "Factory"})}
+    typed = name.strip().lower().replace(" ", "_")
+    if typed in known:
+        return known[typed]
+    cities = {key.rpartition("/")[2]: each for key, each in reversed(known.items()) if not key.startswith("etc/")}
+    close = get_close_matches(typed.rpartition("/")[2], cities, n=1, cutoff=0.75)
+    example = cities[close[0]] if close else "America/Chicago"
+    raise ValueError(f"'{name}' is not a time zone. Write a name from the IANA database, such as {example}")
+
+
+def _utc_moment(value: Any, info: ValidationInfo) -> datetime:
+    """One without an offset is in the section's `time_zone`."""
     try:
         moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else str(value).strip())
     except ValueError:
         raise ValueError("write a date such as 2026-03-31, or 2026-03-31T18:00+01:00") from None
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    zone = info.data.get("time_zone", "UTC")
+    if not moment.tzinfo and zone != "UTC":
+        moment = moment.replace(tzinfo=ZoneInfo(zone))
+    try:
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except OverflowError:
+        raise ValueError("write a date within the years 2 to 9998") from None
 
 
 def _from_config_folder(path: str, info: ValidationInfo) -> str:
@@ -31,7 +63,9 @@ def _from_config_folder(path: str, info: ValidationInfo) -> str:
 
 File = Annotated[str, AfterValidator(_from_config_folder)]
 Names = Annotated[list[str], BeforeValidator(_split_names), Field(min_length=1)]
-Moment = Annotated[datetime, BeforeValidator(_utc_moment)]
+Zone = Annotated[str, AfterValidator(_zone)]
+#: Held in UTC without a zone, and dumped with one, so that `updated` does not shift it again.
+Moment = Annotated[datetime, BeforeValidator(_utc_moment), PlainSerializer(lambda moment: moment.replace(tzinfo=UTC))]
 
 
 class Settings(BaseModel):
@@ -63,6 +97,7 @@ class Settings(BaseModel):
 class Source(Settings):
     url: str | None = Field(None, description="The application's database: a URL or a SQLite path.")
     row_security: bool = Field(False, description="Accept a read that a row-level security policy filters.")
+    time_zone: Zone = Field("UTC", description="The zone of stored times that have none.")
 
 
 class Output(Settings):
@@ -77,7 +112,11 @@ class Query(Settings):
 
 
 class Run(Settings):
-    as_of: Moment | None = Field(None, title="DATE", description="Keep only events before this moment (UTC).")
+    #: Before `as_of`, which is read in it.
+    time_zone: Zone = Field("UTC", description="Where days and months are cut.")
+    as_of: Moment | None = Field(
+        None, title="DATE", description="Keep only events before this moment (in [run] time_zone, by default UTC)."
+    )
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of everything random.")
     jobs: int | None = Field(None, ge=1, description="Cores to use; all by default.")
     cluster: str | None = Field(
@@ -93,6 +132,7 @@ class Run(Settings):
 
 class Report(Settings):
     title: str | None = Field(None, description="The report's heading; the database's name if not given.")
+    currency: str | None = Field(None, max_length=12, description="Shown beside money, such as EUR or €.")
     synthetic: bool = Field(False, description="Say on the report that the data is made up.")
 
 

@@ -48,7 +48,8 @@ class Database(ABC):
     """A connection in autocommit mode; transactions are explicit. Between them, one that was cut is opened anew.
 
     Columns have a kind: integer, decimal, real, boolean, text, uuid, binary or time. `read` gives times
-    as text, since no database keeps them all within what a datetime can hold.
+    as text, since no database keeps them all within what a datetime can hold. An `instant` is a time that comes
+    in UTC without saying so, as MySQL's TIMESTAMP does.
     """
 
     #: SQL types by kind. `key` is text that is part of a primary key.

@@ -29,7 +29,8 @@ KINDS = {
         "integer": "TINY SHORT LONG INT24 LONGLONG YEAR BIT",
         "decimal": "DECIMAL NEWDECIMAL",
         "real": "FLOAT DOUBLE",
-        "time": "DATE NEWDATE DATETIME TIMESTAMP",
+        "time": "DATE NEWDATE DATETIME",
+        "instant": "TIMESTAMP",
         "text": "JSON TIME NULL",
     }.items()
     for name in names.split()

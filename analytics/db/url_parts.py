@@ -5,12 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from analytics.errors import AnalyticsError
+from analytics.errors import PASSWORD_SETTING, AnalyticsError
 
 EXAMPLE = "Write it as postgres://user@host/name, mysql://user@host/name or the path of a SQLite file."
 ESCAPING = "In a password or a name, write @ as %40, / as %2F, ? as %3F and & as %26."
 SECRET_NAME = re.compile(r"passw|passphrase|pwd|secret|token|scram_|^pass$", re.IGNORECASE)
-PASSWORD_SETTING = re.compile(r"(passw(or)?d|pwd)\s*=", re.IGNORECASE)
 #: Options whose value may well end like an address, as in user=me@server.
 FREE_TEXT = ("user", "username", "dbname", "application_name", "options", "host")
 ADDRESS = r"(?:\[([\w:.%-]+)\]|([\w.%~-]*))(?::(\d{0,5}))?"
@@ -41,7 +40,9 @@ def split(text: str, is_option: Callable[[str], bool]) -> Parts:
     if not re.fullmatch(ADDRESSES, addresses) or PASSWORD_SETTING.search(unquote(database)):
         raise unreadable()
     options = _options(query, is_option)
-    if ":" in text.partition("?")[0] and any(_may_hold_the_host(*option) for option in options):
+    # Only in host:port/name?user=me@server is what follows the colon clearly no password.
+    is_clear = bool(slash) and ":" not in (account or "")
+    if ":" in text.partition("?")[0] and any(_may_hold_the_host(*option, is_clear) for option in options):
         raise unreadable()
     user, _, password = (account or "").partition(":")
     matches = [re.findall(ADDRESS, address)[0] for address in addresses.split(",")]
@@ -69,9 +70,10 @@ def _account_and_rest(text: str, is_option: Callable[[str], bool]) -> tuple[str 
     return text[:end], text[end + 1 :]
 
 
-def _may_hold_the_host(name: str, value: str) -> bool:
+def _may_hold_the_host(name: str, value: str, is_clear: bool) -> bool:
     """As it does if what looks like options is the end of a password."""
-    return not SECRET_NAME.search(name) and bool(re.search(f"@{ADDRESSES}/" if name in FREE_TEXT else "@", value))
+    sign = f"@{ADDRESSES}/" if is_clear and name in FREE_TEXT else "@"
+    return not SECRET_NAME.search(name) and bool(re.search(sign, value))
 
 
 def _options(query: str, is_option: Callable[[str], bool]) -> list[tuple[str, str]]:

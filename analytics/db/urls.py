@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from sqlalchemy import URL
 
-from analytics.db.url_parts import EXAMPLE, PASSWORD_SETTING, SECRET_NAME, split, unreadable
-from analytics.errors import AnalyticsError, missing_extra
+from analytics.db.url_parts import EXAMPLE, SECRET_NAME, split, unreadable
+from analytics.errors import PASSWORD_SETTING, AnalyticsError, may_hold_password, missing_extra
 
 DRIVERS = {
     **dict.fromkeys(("postgres", "postgresql", "postgis", "pgsql", "psql"), "postgresql+psycopg"),
@@ -33,6 +33,13 @@ CONNECT_SECONDS = 10
 KEYWORDS = re.compile(r"(?=\w+\s*=)(.*\s)?(host|hostaddr|port|dbname|user|password|service)\s*=", re.DOTALL)
 
 
+class _ServerURL(URL):
+    """SQLAlchemy hides the password when it prints a URL, but not the secrets among the options."""
+
+    def __repr__(self) -> str:
+        return public(self)
+
+
 def parse(text: str, folder: Path = Path()) -> URL:
     """The URL for our own driver. A relative SQLite path starts at `folder`."""
     text = text.strip().removeprefix("jdbc:")
@@ -52,11 +59,8 @@ def parse(text: str, folder: Path = Path()) -> URL:
     if any(PASSWORD_SETTING.search(str(value)) or re.search(r"://.*:.*@", str(value)) for value in shown):
         raise unreadable()
     password = url.query.get("password") or url.query.get("passwd") or url.password
-    return url.difference_update_query(["password", "passwd"]).set(password=str(password) if password else None)
-
-
-def may_hold_password(text: str) -> bool:
-    return bool(re.search(r":.*@", text, re.DOTALL) or PASSWORD_SETTING.search(text))
+    url = url.difference_update_query(["password", "passwd"]).set(password=str(password) if password else None)
+    return _ServerURL(*url)
 
 
 def _from_keywords(text: str) -> URL:

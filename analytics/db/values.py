@@ -21,6 +21,11 @@ ISO_TIME = (
     r"\s*(?:Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?(?::\d\d)?(?: [A-Z]{3,5})?)?$"
 )
 DAY_AND_MONTH = r"^(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4})(?P<clock>(?:[T ,].*)?)$"
+#: These two sort text that is known to be a time.
+BARE_DATE = r"^\d+[-/.]\d+[-/.]\d+$"
+OWN_ZONE = r"(?i)Z|UTC|GMT|^\d+[-/.]\d+[-/.]\d+.*[+-]|^\d{8}[T ].*[+-]"
+#: Such as 20200304 and 20200304120000.
+COMPACT_DATES, COMPACT_TIMES = (19e6, 23e6), (19e12, 23e12)
 #: Numbers without a sign. The database servers match these too, so they keep to what every regex engine knows.
 PLAIN = "[0-9]+[.]?[0-9]*|[.][0-9]+"
 WITH_EXPONENT = f"({PLAIN})[eE][+-]?[0-9]+"
@@ -37,6 +42,13 @@ IGNORED = f"{CURRENCY_SIGN}|{GAP}"
 #: 12€50 is not 1250, and neither is 12 50. Among the digits there may only be a gap before a group of three.
 SIGN_AMONG_DIGITS = rf"(?s)\d.*(({CURRENCY_SIGN}).*\d|{GAP}(\d\d?(\D|$)|\d{{4}}))"
 MINUS_SIGN = "−"
+CONVERT = "Convert it in the query."
+#: A number whose dot may part the thousands, and the size of the others from which that is likely.
+ONE_GROUP, HUNDREDS = "[1-9][0-9]{0,2}[.][0-9]{3}", 100
+#: Symbols of currencies that may have three decimals or more, and of those that have none.
+FINELY_DIVIDED, UNDIVIDED = "₿﷼¤", "₩₫₲"
+#: Prices with three decimals, such as those of fuel, are written the other way round: $3.499 and 1,799 €.
+CUSTOMARY_THOUSANDS = r"[$£¥₹].*,|[.].*€"
 #: Stand-ins for "never" and "unknown" lie outside these.
 FIRST_TIME, LAST_TIME = datetime(1900, 1, 2), datetime(9000, 1, 1)
 UNIX_EPOCH = datetime(1970, 1, 1)
@@ -97,12 +109,65 @@ def numbers(column: pl.Series, where: str) -> pl.Series:
     if column.dtype in (pl.String, pl.Binary):
         column = _blank_to_null(column)
         parsed = column.cast(pl.Float64, strict=False)
-        if parsed.null_count() > column.null_count():
+        if parsed.null_count() > column.null_count() or _dots_may_group(column, parsed):
             parsed = _formatted_numbers(column, where)
     else:
         parsed = column.cast(pl.Float64)
     refuse(where, column, parsed.is_infinite(), "a finite number", "Leave such rows out in the query.")
     return parsed.fill_nan(None)
+
+
+def _dots_may_group(column: pl.Series, parsed: pl.Series) -> bool:
+    """As in 1.200 beside 950. Beside only 2 and 3, it is rather a weight."""
+    dotted = column.str.contains(".", literal=True)
+    if not (dotted.any() and column.filter(dotted).str.contains(f"^[+-]?{ONE_GROUP}$").all()):
+        return False
+    sizes = parsed.filter(~dotted).abs()
+    return bool((sizes >= HUNDREDS).any() and (sizes < 1000).all())
+
+
+def _minor_digits(sign: str) -> int | None:
+    """Those of a currency's code or symbol. None where three decimals would be no surprise."""
+    if not sign.isalpha():
+        return None if sign in FINELY_DIVIDED else 0 if sign in UNDIVIDED else 2
+    import iso4217
+
+    digits: int | None = next((each.exponent for each in iso4217.Currency if each.code == sign), None)
+    return digits if digits is not None and digits < 3 else None
+
+
+def _groups_thousands(column: pl.Series, bare: pl.Series) -> bool:
+    """Whether the mark parts thousands, in a column where it is only ever alone and before three digits."""
+    has_mark = bare.str.contains("[.,]")
+    marked, sizes = bare.filter(has_mark), bare.filter(~has_mark).cast(pl.Float64).abs()
+    if marked.str.extract("([.,])").n_unique() > 1:
+        return False
+    # Whoever writes three decimals writes them on whole amounts too, and has a use for the third.
+    small_are_unmarked = (sizes > 0).any() and (sizes < 1000).all()
+    signs = column.str.extract(f"({CURRENCY_SIGN})").drop_nulls()
+    if signs.is_empty():
+        return small_are_unmarked and (sizes >= HUNDREDS).any() and marked.str.ends_with("0").any()
+    if (digits := _minor_digits(signs[0])) is None:
+        return False
+    customary = column.filter(has_mark).str.contains(CUSTOMARY_THOUSANDS).any()
+    return digits == 0 or small_are_unmarked or customary or (marked.str.ends_with("0").all() and (sizes < 1000).all())
+
+
+def _decimal_mark(column: pl.Series, bare: pl.Series, where: str) -> str | None:
+    """None if no value has a mark."""
+    point, comma = bare.str.contains(DECIMAL_POINT), bare.str.contains(DECIMAL_COMMA)
+    refuse(where, column, ~(point | comma) | column.str.contains(SIGN_AMONG_DIGITS), "a number", CONVERT)
+    if not point.all():
+        refuse(where, column, ~comma, "written with the same decimal mark as the rest", CONVERT)
+        return ","
+    if not comma.all():
+        return "."
+    marked = bare.str.contains("[.,]")
+    if not marked.any():
+        return None
+    if not _groups_thousands(column, bare):
+        refuse(where, column, marked, "clear about its decimal mark", CONVERT)
+    return "." if bare.str.contains(",").any() else ","
 
 
 def _bare(column: pl.Series) -> pl.Series:
@@ -119,16 +184,10 @@ def _formatted_numbers(column: pl.Series, where: str) -> pl.Series:
             where,
         )
     bare = _bare(column)
-    point, comma = bare.str.contains(DECIMAL_POINT), bare.str.contains(DECIMAL_COMMA)
-    advice = "Convert it in the query."
-    refuse(where, column, ~(point | comma) | column.str.contains(SIGN_AMONG_DIGITS), "a number", advice)
-    if point.all() and comma.all():
-        refuse(where, column, bare.str.contains("[.,]"), "clear about its decimal mark", advice)
-    if not point.all():
-        refuse(where, column, ~comma, "written with the same decimal mark as the rest", advice)
+    if _decimal_mark(column, bare, where) == ",":
         bare = bare.str.replace_all(".", "", literal=True).str.replace(",", ".")
     parsed = bare.str.replace_all(",", "").cast(pl.Float64, strict=False)
-    refuse(where, column, parsed.is_null() & column.is_not_null(), "a number", advice)
+    refuse(where, column, parsed.is_null() & column.is_not_null(), "a number", CONVERT)
     return parsed
 
 
@@ -146,6 +205,8 @@ class Notation:
     ignored: tuple[str, ...] = (" ",)
     #: Whether gaps part the thousands, as in 1 234.
     has_gaps: bool = False
+    #: Whether whole numbers reach the hundreds and stop short of 1000, so that a later 1.200 may be the next.
+    has_hundreds: bool = False
     has_minus_sign: bool = False
     has_exponents: bool = False
     blanks: tuple[str, ...] = BLANKS
@@ -169,7 +230,7 @@ class Notation:
         if self.has_gaps:
             no_groups = [digits + end for digits in ("[0-9]", "[0-9][0-9]") for end in ("$", "[^0-9]")]
             patterns += [f"[0-9].*[{gaps}]{each}" for each in (*no_groups, "[0-9]" * 4)]
-        if (symbols or codes) and not self.decimal_mark:
+        if (symbols or codes or self.has_hundreds) and not self.decimal_mark:
             patterns.append("[.][0-9][0-9][0-9]")
         return patterns + ["%[^ ]"] * ("%" in self.ignored)
 
@@ -177,14 +238,18 @@ class Notation:
 def notation(spellings: pl.Series, where: str) -> Notation:
     """The notation of text that `numbers` accepts, but for a closing percent sign. Refuses any other."""
     figures = spellings.str.strip_suffix("%")
-    missing = numbers(figures, where).is_null()
+    sizes = numbers(figures, where).abs()
+    missing = sizes.is_null()
     written, bare = spellings.filter(~missing), _bare(figures.filter(~missing))
-    point, comma = bare.str.contains(DECIMAL_POINT).all(), bare.str.contains(DECIMAL_COMMA).all()
+    is_plain = (figures.str.strip_chars().cast(pl.Float64, strict=False).abs().eq_missing(sizes) | missing).all()
+    plain_mark = None if bare.str.contains(DECIMAL_COMMA).all() else "."
+    whole = sizes.filter(~figures.str.contains(".", literal=True))
     ignored = written.str.extract_all(f"{IGNORED}|%").explode().drop_nulls().unique()
     return Notation(
-        decimal_mark=None if point and comma else "." if point else ",",
+        decimal_mark=plain_mark if is_plain else _decimal_mark(figures.filter(~missing), bare, where),
         ignored=tuple(sorted({" ", *ignored})),
         has_gaps=written.str.contains(rf"\d.*{GAP}.*\d").any(),
+        has_hundreds=(whole >= HUNDREDS).any() and (whole < 1000).all(),
         has_minus_sign=written.str.contains(MINUS_SIGN).any(),
         has_exponents=bare.str.contains("[eE]").any(),
         blanks=tuple(sorted({*BLANKS, *spellings.filter(missing).str.strip_chars(" ").str.to_lowercase()})),
@@ -203,8 +268,11 @@ def flags(column: pl.Series, where: str) -> pl.Series:
     return yes
 
 
-def times(column: pl.Series, where: str) -> pl.Series:
-    """UTC times from ISO text or epoch numbers, mixed or not. Zero and infinite dates become null."""
+def times(column: pl.Series, where: str, zone: str = "UTC", *, day_zone: str | None = None) -> pl.Series:
+    """UTC times from ISO text or epoch numbers, mixed or not. Zero and infinite dates become null.
+
+    A time with no offset of its own is in `zone`. A bare date is its midnight in `day_zone`, by default `zone` too.
+    """
     if column.dtype.is_numeric():
         parsed = _numeric_times(column, where)
     else:
@@ -215,7 +283,30 @@ def times(column: pl.Series, where: str) -> pl.Series:
         if len(odd):
             parsed = parsed.scatter(odd, _spelled_times(column.gather(odd), where))
     real = parsed.is_between(FIRST_TIME, LAST_TIME) & (parsed != UNIX_EPOCH)
-    return pl.select(pl.when(real).then(parsed).alias(column.name)).to_series()
+    parsed = pl.select(pl.when(real).then(parsed).alias(column.name)).to_series()
+    day_zone = day_zone or zone
+    if zone == day_zone == "UTC":
+        return parsed
+    written = text(column).str.strip_chars()
+    number = written.cast(pl.Float64, strict=False)
+    is_date = written.str.contains(BARE_DATE) | number.is_between(*COMPACT_DATES).fill_null(False)
+    is_epoch = ~number.is_between(*COMPACT_TIMES)
+    is_absolute = is_epoch.fill_null(written.str.contains(OWN_ZONE))
+    moment = pl.when(is_date).then(_from_zone(parsed, day_zone)).when(is_absolute).then(parsed)
+    return pl.select(moment.otherwise(_from_zone(parsed, zone)).alias(column.name)).to_series()
+
+
+def _from_zone(clock: pl.Series, zone: str) -> pl.Series:
+    """A time that the clocks skipped or showed twice has the offset from before they changed."""
+
+    def in_utc(times: pl.Series) -> pl.Series:
+        placed = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+        return placed.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+
+    if zone == "UTC":
+        return clock
+    moments, day = in_utc(clock), timedelta(days=1)
+    return moments if moments.null_count() == clock.null_count() else moments.fill_null(in_utc(clock - day) + day)
 
 
 def _spelled_times(column: pl.Series, where: str) -> pl.Series:
@@ -275,7 +366,7 @@ def _numeric_times(column: pl.Series, where: str) -> pl.Series:
         .then((value / 1e6).round() * 1e3)  # A float holds no more than the milliseconds.
     )
     moment = microseconds.round().cast(pl.Int64).cast(TIME)
-    if column.is_between(19e6, 23e6).any() or column.is_between(19e12, 23e12).any():
+    if column.is_between(*COMPACT_DATES).any() or column.is_between(*COMPACT_TIMES).any():
         compact = pl.when(digits.str.len_bytes().is_in([8, 14])).then(digits.str.pad_end(14, "0"))
         moment = moment.fill_null(compact.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False))
     parsed = pl.select(moment).to_series()

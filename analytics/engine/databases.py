@@ -32,6 +32,8 @@ class Databases:
     output: Output
     #: Whether a read that a row-level security policy filters is accepted.
     row_security: bool = False
+    #: That of the source's times which have none.
+    time_zone: str = "UTC"
 
     @classmethod
     def settle(cls, config: Config, db: str | Path | None, output_db: str | Path | None) -> "Databases":
@@ -50,7 +52,7 @@ class Databases:
             raise AnalyticsError(
                 "No database was given. Pass --db URL or set DATABASE_URL; or try a sample with: userlore demo"
             )
-        return cls(source, chosen(output_db, output.url) or source, output, database.row_security)
+        return cls(source, chosen(output_db, output.url) or source, output, database.row_security, database.time_zone)
 
     @property
     def are_separate(self) -> bool:

@@ -32,7 +32,7 @@ def left_behind(databases: Databases, ids: pl.Series) -> bool:
         with suppress(AnalyticsError), databases.source() as db, db.explained("Cannot look for earlier results"):
             earlier = Store(db, databases.output.prefix)
             if kind := earlier.user_kind():
-                return bool(earlier.rows_of_users(every_spelling(ids, kind)))
+                return bool(earlier.rows_of_users(earlier.as_stored(every_spelling(ids, kind))))
     return False
 
 

@@ -46,21 +46,29 @@ class Baseline:
     unlisted_share: float | None
     #: The days as they were before the last change that was let through with a warning.
     earlier: Days
-    #: False in one from before guests counted, whose days say nothing of today's.
-    counts_guests: bool = False
+    #: Those that the times were read in. None from before guests counted: such days say nothing of today's.
+    zones: list[str] | None = None
 
     @classmethod
     def of(cls, provenance: Provenance, days: pl.DataFrame, earlier: Days) -> Self:
         past = days.filter(pl.col("day") <= provenance.read_at.date()).sort("day")
         rows = [(str(day), orders, round(money, 2)) for day, orders, money in past["day", "orders", "money"].rows()]
         users, forgotten = provenance.outline.users.height, len(provenance.forgotten)
-        return cls(provenance.queries, users, forgotten, rows, provenance.unlisted_share, earlier, counts_guests=True)
+        return cls(
+            provenance.queries,
+            users,
+            forgotten,
+            rows,
+            provenance.unlisted_share,
+            earlier,
+            list(provenance.outline.zones),
+        )
 
     @classmethod
     def stored(cls, document: dict[str, Any] | None, provenance: Provenance) -> Self | None:
         """None unless this run can be held to it."""
         baseline = document and cls(**document)
-        if not baseline or baseline.queries != provenance.queries or not baseline.counts_guests:
+        if not baseline or baseline.queries != provenance.queries or baseline.zones != list(provenance.outline.zones):
             return None
         return baseline if len(provenance.forgotten) - baseline.forgotten <= FORGOTTEN_SHARE * baseline.users else None
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from analytics.analyses.declaration import Reads
 from analytics.config.settings import Run
+from analytics.dataset import Zones
 from analytics.db.database import subquery
 from analytics.engine.bounds import until
 from analytics.engine.databases import Databases
@@ -47,7 +48,7 @@ class Reader:
         with self.databases.source() as db, db.explained(f"Cannot read {db.label}"), db.snapshot():
             found = extract(db, self.queries, self.reads, limits, ids)
         log.info("Read %s", {relation: rows.height for relation, rows in found.frames.items()})
-        reading = assemble(found, self.forgotten, dated)
+        reading = assemble(found, self.forgotten, dated, Zones(self.databases.time_zone, self.run.time_zone))
         data = replace(reading.data, seed=self.run.seed, jobs=self.cores, started_at=self.started_at)
         return replace(reading, data=data, queries=self.queries)
 
@@ -58,7 +59,7 @@ class Reader:
 
     def whole(self) -> Reading:
         reading = self.unbounded()
-        if self.run.as_of and reading.data.totals.events and not reading.data.dated:
+        if self.run.as_of and not reading.data.dated and reading.data.totals.events:
             reading.warnings.append("--as-of has no effect, as the events have no occurred_at.")
         return until(reading, self.run.as_of, self.started_at)
 

@@ -1,6 +1,7 @@
 """From the rows of the three queries to a Dataset."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -9,11 +10,11 @@ import polars as pl
 
 from analytics.analyses.declaration import NUMBERS
 from analytics.blanks import GUEST_IDS, is_blank
-from analytics.dataset import PROFILE_COLUMNS, Dataset
+from analytics.dataset import ALL_UTC, PROFILE_COLUMNS, Dataset, Zones
 from analytics.db import values
 from analytics.engine.extract import Extract
 from analytics.errors import BadColumn
-from analytics.ids import every_spelling, kind_of, rows_of
+from analytics.ids import every_spelling, is_among, kind_of, rows_of
 from analytics.wording import counted
 
 UNDATED, GUESTS = "with no usable date", "with no user (guests)"
@@ -21,6 +22,8 @@ UNDATED, GUESTS = "with no usable date", "with no user (guests)"
 GUEST_WORDS = tuple(each for each in GUEST_IDS if not each[-1:].isdigit())
 UNKNOWN_USERS = "of users who are not in [users]"
 MOST_STRAYS_NAMED = 5
+#: Gives UTC times, from a column and its place, such as `events.occurred_at`.
+Times = Callable[[pl.Series, str], pl.Series]
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,13 @@ class Reading:
         ]
 
 
-def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) -> Reading:
+def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None, zones: Zones = ALL_UTC) -> Reading:
     """Clean, join and sort. Event times are used if `dated`, which by default is whether any row has one."""
+
+    def times(column: pl.Series, where: str) -> pl.Series:
+        zone = "UTC" if found.declared_kinds.get(where) == "instant" else zones.stored
+        return values.times(column, where, zone, day_zone=zones.days)
+
     left_out: Counter[tuple[str, str]] = Counter()
     events = found.frames.get("events", pl.DataFrame(schema={"user_id": pl.Int64}))
     events = events.with_columns(
@@ -96,19 +104,19 @@ def assemble(found: Extract, forgotten: pl.Series, dated: bool | None = None) ->
     owners = values.like(events["user_id"], users["id"])
     if len(forgotten):
         erased = every_spelling(forgotten, kind_of(users["id"]))
-        users = _keep(users, rows_of(users["id"], erased).is_null(), left_out, "who asked to be forgotten", "user")
-        kept = rows_of(owners, erased).is_null()
+        users = _keep(users, ~is_among(users["id"], erased), left_out, "who asked to be forgotten", "user")
+        kept = ~is_among(owners, erased)
         events, owners = _keep(events, kept, left_out, "of forgotten users"), owners.filter(kept)
     events = events.with_columns(user=rows_of(owners, users["id"]))
     unknown = owners.filter(events["user"].is_null()).drop_nulls().unique(maintain_order=True).head(100).to_list()
     events = _without_strangers(events, left_out)
 
     items = _items(found.frames.get("items"), events, left_out)
-    events = _measured(events, dated, left_out)
+    events = _measured(events, times, dated, left_out)
     by_guests = events.filter(pl.col("user").is_null())
     events, order_ids = _in_order(events.drop("user_id").drop_nulls("user"), items, users)
     guests, guest_order_ids = _in_order(by_guests, items)
-    data = Dataset(_profiles(users), events, items, guests)
+    data = Dataset(_profiles(users, times), events, items, guests, zones=zones)
     declared = found.declared_kinds.get
     id_kinds = {
         "user": _id_kind(users["id"], declared("users.id") or declared("events.user_id")),
@@ -173,11 +181,11 @@ def _keyed(frame: pl.DataFrame, relation: str, left_out: Counter[tuple[str, str]
     return frame
 
 
-def _profiles(users: pl.DataFrame) -> pl.DataFrame:
+def _profiles(users: pl.DataFrame, times: Times) -> pl.DataFrame:
     columns = []
     for column in users:
         if column.name == "signed_up_at":
-            columns.append(values.times(column, "users.signed_up_at"))
+            columns.append(times(column, "users.signed_up_at"))
         elif column.name in ("id", "ip"):
             columns.append(column)
         elif column.name in PROFILE_COLUMNS:
@@ -221,11 +229,13 @@ def _unlisted(listed: pl.DataFrame | None, data: Dataset) -> int:
     return data.events.height - int(known.gather(data.events["item"]).sum())
 
 
-def _measured(events: pl.DataFrame, dated: bool | None, left_out: Counter[tuple[str, str]]) -> pl.DataFrame:
+def _measured(
+    events: pl.DataFrame, times: Times, dated: bool | None, left_out: Counter[tuple[str, str]]
+) -> pl.DataFrame:
     measures = [name for name in ("position", "quantity", "amount") if name in events]
     events = events.with_columns(values.numbers(events[name], f"events.{name}") for name in measures)
     if "occurred_at" in events:
-        moments = values.times(events["occurred_at"], "events.occurred_at")
+        moments = times(events["occurred_at"], "events.occurred_at")
         if moments.is_not_null().any() if dated is None else dated:
             events = events.with_columns(occurred_at=moments)
             events = _keep(events, moments.is_not_null(), left_out, UNDATED)

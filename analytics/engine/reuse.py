@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 from analytics.analyses.declaration import Analysis, ItsFigures, ItsSettings, Reads, Storage
 from analytics.analyses.model import Model
-from analytics.dataset import Dataset
+from analytics.dataset import ALL_UTC, Dataset
 from analytics.engine.reader import digest
 from analytics.engine.reading import Reading
 from analytics.results.ledger import OUT_OF_TURN, Ledger, StoredModel, same_settings
@@ -23,9 +23,15 @@ class Choice(Generic[ItsSettings, ItsFigures]):
 
 
 def queries_digest(reads: Reads, reading: Reading) -> str:
-    """Of the queries that an analysis learns from."""
+    """Of the queries that an analysis learns from, and of how their times are read."""
     used = {"users": bool(reads.profile or reads.numbers), "events": reads.events, "items": reads.events}
-    return digest(sql for relation, sql in reading.queries.items() if used[relation])
+    queries = digest(sql for relation, sql in reading.queries.items() if used[relation])
+    return queries + (_zones_mark(reading) if reads.events else "")
+
+
+def _zones_mark(reading: Reading) -> str:
+    zones = reading.data.zones
+    return "" if zones == ALL_UTC else f" {zones.stored} {zones.days}"
 
 
 def choose(
@@ -53,6 +59,8 @@ def choose(
                 why=f"as the setting '{changed[0]}' changed" if changed else "as the stored one was for another date"
             )
         stored = shelved
+    if stored.settings["queries"].partition(" ")[2] != recorded["queries"].partition(" ")[2]:
+        return Choice(why="as a time zone changed")
     if why := _wrong_date(stored, analysis.storage, data):
         return Choice(why=why)
     model = ledger.load_model(analysis, stored)

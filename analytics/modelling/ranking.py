@@ -88,7 +88,7 @@ def described(split: Split, data: Dataset) -> str:
         raise NotPossible("Too little data for a backtest: it needs users who came back for another item.")
     if split.cut is None or data.as_of is None:
         return f"Each user's last {'order' if split.queries.log.baskets else 'item'} is held back"
-    return f"Fitted before {data.as_of + timedelta(days=split.cut):%Y-%m-%d}"
+    return f"Fitted before {data.day_of(data.as_of + timedelta(days=split.cut))}"
 
 
 def judge(trials: Sequence[Trial], model: str | None, task: str, how: str, catalogue: int) -> Comparison:

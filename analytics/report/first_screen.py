@@ -17,8 +17,8 @@ def headlines(story: Story) -> list[tuple[str, str]]:
         found.append((compact(overview["orders"]), f"{overview['noun']}s"))
     if overview.get("revenue") and overview["orders"]:
         found += [
-            (compact(overview["revenue"]), "revenue"),
-            (compact(overview["revenue"] / overview["orders"]), "per order"),
+            (story.money(overview["revenue"]), "revenue"),
+            (story.money(overview["revenue"] / overview["orders"]), "per order"),
         ]
     if countries(story):
         found.append((number(len(countries(story))), "countries" if len(countries(story)) > 1 else "country"))
@@ -85,7 +85,8 @@ def _segment(story: Story) -> Iterator[tuple[str, str]]:
 def _ahead(story: Story) -> Iterator[tuple[str, str]]:
     if figures := story.figures("forecast"):
         staying = 1 - figures["expected_churners"] / max(figures["users"], 1)
-        spend = f", spending about {compact(figures['expected_spend'])} in all" if figures["expected_spend"] else ""
+        expected = figures["expected_spend"]
+        spend = f", spending about {story.money(expected)} in all" if expected else ""
         yield (
             f"{capitalised(percent(staying))} of {story.people} should be back",
             f" within {counted(figures['horizon'], 'day')}{spend}.",

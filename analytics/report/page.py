@@ -5,6 +5,7 @@ named for a section draws there across the page, and one whose name ends in `_pa
 """
 
 import re
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -23,7 +24,8 @@ LIGHT = ("#88CCEE", "#DDCC77")
 LONGEST_LABEL = 400
 
 
-def render(story: Story, title: str, *, synthetic: bool) -> str:
+def render(story: Story, title: str, *, synthetic: bool, currency: str | None = None) -> str:
+    story = replace(story, currency=(currency or "").strip())
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -35,6 +37,7 @@ def render(story: Story, title: str, *, synthetic: bool) -> str:
     environment.filters |= {
         "number": wording.number,
         "compact": wording.compact,
+        "money": story.money,
         "percent": wording.percent,
         "counted": wording.counted,
         "capitalised": wording.capitalised,

@@ -11,6 +11,7 @@ from analytics.errors import AnalyticsError
 from analytics.results.ages import older
 from analytics.results.ledger import LastRun
 from analytics.results.store import Store
+from analytics.wording import compact
 
 Figures = dict[str, Any]
 SLIPPING = 8
@@ -22,6 +23,8 @@ class Story:
 
     runs: dict[str, LastRun]
     slipping: list[Figures]
+    #: For display only.
+    currency: str = ""
 
     @classmethod
     def read(cls, store: Store | None) -> "Story":
@@ -35,6 +38,12 @@ class Story:
     def figures(self, analysis: str) -> Figures:
         """Empty if the analysis has not run."""
         return self.runs[analysis].summary if analysis in self.runs else {}
+
+    def money(self, amount: float) -> str:
+        """Such as $8.41M, or 8.41M CHF."""
+        if len(self.currency) == 1 and not self.currency.isalpha():
+            return f"{'-' * (amount < 0)}{self.currency}{compact(abs(amount))}"
+        return f"{compact(amount)} {self.currency}".rstrip()
 
     @property
     def users(self) -> int:

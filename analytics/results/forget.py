@@ -26,6 +26,7 @@ def require_results(store: Store) -> None:
 def forget(store: Store, ids: pl.Series, kind: str, source: str) -> None:
     """Erase users from every table and stored model, and put them on the list, in one transaction."""
     drop_staging(store)
+    ids = store.as_stored(ids)
     store.db.wipe_deleted_rows()
     with store.db.transaction():
         add_to_list(store, id_text(ids), kind, source)

@@ -7,7 +7,7 @@ from typing import Self
 
 import polars as pl
 
-from analytics.dataset import Dataset
+from analytics.dataset import Dataset, Zones
 
 #: Stands for the day of events that have no dates.
 NO_DAY = datetime.min.date()
@@ -21,12 +21,14 @@ class Outline:
     #: one before. Two guests may well do the same thing.
     #: None if the events were not read.
     days: pl.DataFrame | None
+    #: How the times were read. The days here are UTC's all the same.
+    zones: Zones
 
     @classmethod
     def of(cls, data: Dataset, *, with_events: bool) -> Self:
         users = data.users.select(user_id="id")
         if not with_events:
-            return cls(users, None)
+            return cls(users, None, data.zones)
         events, moment = data.events, pl.col("occurred_at") if data.dated else pl.lit(None, pl.Datetime("us"))
         firsts = data.purchases.filter(pl.col("user").diff().fill_null(1) != 0).select(
             "user", at=moment.dt.truncate("1s")
@@ -43,13 +45,13 @@ class Outline:
         own = events.with_columns(**tallied, repeat=_repeats(events), events=True)
         guests = data.guests.with_columns(**tallied, repeat=False, events=False)
         sums = [each.group_by("day").agg(pl.col("orders", "money", "repeat", "events").sum()) for each in (own, guests)]
-        return cls(users.with_columns(first_order_at=first_order_at), pl.concat(sums).group_by("day").sum())
+        return cls(users.with_columns(first_order_at=first_order_at), pl.concat(sums).group_by("day").sum(), data.zones)
 
     @classmethod
     def stacked(cls, parts: Sequence[Self]) -> Self:
         users = pl.concat([part.users for part in parts if part.users.height] or [parts[0].users]).sort("user_id")
         days = [part.days for part in parts if part.days is not None]
-        return cls(users, pl.concat(days).group_by("day").sum() if days else None)
+        return cls(users, pl.concat(days).group_by("day").sum() if days else None, parts[0].zones)
 
 
 @dataclass(frozen=True)

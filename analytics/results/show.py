@@ -8,7 +8,7 @@ import polars as pl
 from analytics.analyses.declaration import Row, Show, Table
 from analytics.analyses.registry import ANALYSES
 from analytics.errors import AnalyticsError
-from analytics.ids import every_spelling, id_text
+from analytics.ids import every_spelling, id_text, is_among
 from analytics.results.ages import older
 from analytics.results.store import Store
 
@@ -50,7 +50,7 @@ def profile(store: Store | None, user: Any) -> dict[str, Any]:
             if name in ANALYSES and ANALYSES[name].show
         }
         return shown | {"published": dates}
-    if ids.item() in every_spelling(store.forgotten(), kind):
+    if is_among(ids, every_spelling(store.forgotten(), kind)).item():
         raise AnalyticsError(f"The user {user!r} has been forgotten.")
     raise AnalyticsError(f"There is no user with the id {user!r} in the results. If they are new, run: userlore run")
 

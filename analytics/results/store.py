@@ -9,7 +9,7 @@ from analytics.dataset import Frames
 from analytics.db import values
 from analytics.db.database import Database
 from analytics.errors import AnalyticsError
-from analytics.ids import id_text, typed_ids
+from analytics.ids import has_addresses, id_text, is_among, typed_ids
 from analytics.modelling.cores import blocks
 from analytics.results.ledger import Ledger, stranger
 from analytics.results.tables import FORGOTTEN, IN_VIEW, TABLES, UNDER_VIEW, USER_TABLES, VIEW
@@ -110,15 +110,28 @@ class Store:
     def user_ids(self, given: Iterable[Any], kind: str) -> pl.Series:
         """Distinct ids, from what someone typed."""
 
-        def existing(ids: pl.Series) -> pl.Series:
+        def exactly(ids: pl.Series) -> pl.Series:
             known = [id_text(rows["user_id"]) for rows in self.rows_of_users(ids).values()]
             return pl.concat([pl.Series(dtype=pl.String), *known])
+
+        def existing(ids: pl.Series) -> pl.Series:
+            known = exactly(ids)
+            return known if is_among(ids, known).all() else exactly(self.as_stored(ids))
 
         given = list(given)
         ids = typed_ids(given, kind, existing)
         for place in ids.is_null().arg_true():
             raise AnalyticsError(f"There is no user with the id {given[place]!r}: the ids here are of type {kind}.")
         return ids.unique(maintain_order=True)
+
+    def as_stored(self, ids: pl.Series) -> pl.Series:
+        """These ids, and every other spelling that our tables have of the e-mail addresses among them."""
+        if not has_addresses(ids):
+            return ids
+        # The databases fold case in three ways, and SQLite only that of ASCII.
+        listings = (f"select distinct user_id from {self.name(each)}" for each in self.owned() if each in USER_TABLES)
+        stored = (id_text(self.db.read(listing).to_series()) for listing in listings)
+        return pl.concat([ids, *(each.filter(is_among(each, ids)) for each in stored)]).unique(maintain_order=True)
 
     def among(self, column: str, ids: pl.Series) -> list[str]:
         """Conditions that between them match these ids."""

@@ -43,7 +43,7 @@ class NextOrders:
             past = replace(data, events=data.events.filter(~asked))
             return cls(past, following, "Judged on each buyer's last order, fitted without")
         moment = np.datetime64(int(held.cut), "us").item()
-        description = f"Fitted before {moment:%Y-%m-%d}, judged on each buyer's first order from then on"
+        description = f"Fitted before {data.day_of(moment)}, judged on each buyer's first order from then on"
         return cls(data.before(moment), following, description)
 
     def cases(self, baseline: ByHabits, others: Mapping[str, Predictor]) -> pl.DataFrame:

@@ -32,7 +32,9 @@ class Days:
         events = data.events
         absent = {"occurred_at": pl.lit(None, pl.Datetime("us")), "quantity": pl.lit(1.0), "amount": pl.lit(0.0)}
         events = events.with_columns(**{name: value for name, value in absent.items() if name not in events})
-        elapsed = (pl.lit(data.as_of, pl.Datetime("us")) - pl.col("occurred_at")).dt.total_microseconds()
+        # By the run's clocks, so that days start at the same hour in summer and winter.
+        elapsed = data.local(pl.lit(data.as_of, pl.Datetime("us"))) - data.local(pl.col("occurred_at"))
+        elapsed = elapsed.dt.total_microseconds().clip(1)
         bought, user = pl.col("purchase"), pl.col("user").cast(pl.Int64) * 2**32
         events = events.with_columns(
             age=(elapsed - 1) // int(MICROSECONDS_A_DAY),

@@ -17,7 +17,7 @@ from platformdirs import user_data_path
 
 from analytics.analyses.locate import GeoFile
 from analytics.errors import AnalyticsError, NotPossible
-from analytics.files import replacing
+from analytics.files import refuse_url, replacing
 
 DOWNLOAD_URL = "https://download.db-ip.com/free/dbip-city-lite-{month:%Y-%m}.mmdb.gz"
 GEOIPUPDATE_FOLDERS = (
@@ -60,6 +60,7 @@ def _download_folder() -> Path:
 
 def identify(path: Path) -> GeoFile:
     """What kind of file this is. One that holds no places is refused."""
+    refuse_url(path)
     try:
         with geoip2.database.Reader(path) as reader:
             metadata = reader.metadata()

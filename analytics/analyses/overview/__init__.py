@@ -59,6 +59,8 @@ class OverviewFigures(TypedDict):
     money: bool
     dated: bool
     period: str | None
+    #: Where the periods are cut. A ledger that does not say cut them in UTC.
+    time_zone: NotRequired[str]
     concentration: Concentration | None
     top_items: list[Seller]
     top_categories: list[Seller]

@@ -28,6 +28,7 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
     money: bool
     dated: bool
     period: str | None
+    time_zone: str
 
     @classmethod
     def has_anyone(cls, data: Dataset) -> bool:
@@ -39,10 +40,11 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
         moments = (_everyones(data)["occurred_at"] if data.dated else signups).drop_nulls()
         period = None
         if len(moments):
+            moments = pl.select(data.local(pl.lit(moments))).to_series()
             days, counts = moments.dt.epoch("d").value_counts().sort(pl.first()).to_numpy().astype(int).T
             first, last = (days[0], days[-1]) if data.dated else usual_days(days, counts)
             period = next((name for name, length in PERIODS.items() if (last - first) / length < MOST_PERIODS), "year")
-        return cls(data.order_noun, "amount" in data.events, data.dated, period)
+        return cls(data.order_noun, "amount" in data.events, data.dated, period, data.zones.days)
 
     def score(self, data: Dataset) -> Scored:
         orders = features.activity(data.facts, "frequency")
@@ -63,13 +65,15 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
 
     def _over_time(self, data: Dataset, interval: str) -> Frames:
         if not self.dated:
-            joined = data.users.select(period=pl.col("signed_up_at").dt.date().dt.truncate(interval)).drop_nulls()
+            day = data.local(pl.col("signed_up_at")).dt.date()
+            joined = data.users.select(period=day.dt.truncate(interval)).drop_nulls()
             return {"growth": joined.group_by("period").agg(new=pl.len())}
         # Amounts count in full here, but a stray date has no place on a chart.
         events = _everyones(data)
         if data.recorded:
             events = _everyones(data.recorded).join(events, on="occurred_at", how="semi")
-        events = events.with_columns(period=pl.col("occurred_at").dt.date().dt.truncate(interval))
+        events = events.with_columns(day=data.local(pl.col("occurred_at")).dt.date())
+        events = events.with_columns(period=pl.col("day").dt.truncate(interval))
         active = events.filter("purchase").select("user", "period").drop_nulls().unique()
         active = active.with_columns(cohort=pl.col("period").min().over("user"))
         amount = pl.col("amount") if self.money else pl.col("order") * 0.0
@@ -77,7 +81,7 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
         return {
             "cohorts": active.group_by("cohort", "period").agg(users=pl.len()),
             "revenue": events.group_by("period").agg(**revenue),
-            "span": events.select(first=pl.col("occurred_at").min(), last=pl.col("occurred_at").max()),
+            "span": events.select(first=pl.col("day").min(), last=pl.col("day").max()),
         }
 
     def summarise(self, tallies: Frames) -> Summary[OverviewFigures]:
@@ -95,6 +99,7 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
             money=self.money,
             dated=self.dated,
             period=self.period,
+            time_zone=self.time_zone,
             concentration=_concentration(_added(tallies["bands"], "band").reverse()),
             top_items=_best_selling(tallies["sold"], "name"),
             top_categories=_best_selling(tallies["sold"], "category"),
@@ -104,7 +109,7 @@ class OverviewModel(ScoringModel[Overview, OverviewFigures]):
             figures["countries"] = [{"country_code": code, "users": users} for code, users in countries.iter_rows()]
         if self.period and self.dated:
             first, last = tallies["span"].select(pl.col("first").min(), pl.col("last").max()).row(0)
-            figures["first_event"], figures["last_event"] = first.date().isoformat(), last.date().isoformat()
+            figures["first_event"], figures["last_event"] = first.isoformat(), last.isoformat()
             cohorts = _added(tallies["cohorts"], "cohort", "period")
             figures["cohorts"] = cohorts.with_columns(pl.col(pl.Date).cast(pl.String)).rows()
             figures["growth"] = _every_period(_activity(cohorts, tallies["revenue"]), self.period)

@@ -12,7 +12,7 @@ from analytics.analyses.similar import Similar
 from analytics.analyses.similar.similar_users import SimilarModel
 from analytics.dataset import Array, Dataset
 from analytics.errors import AnalyticsError, suggest
-from analytics.ids import kind_of, rows_of, typed_ids
+from analytics.ids import is_among, kind_of, rows_of, typed_ids
 from analytics.modelling import neighbours
 from analytics.wording import counted
 
@@ -57,7 +57,7 @@ class Space:
     def find(self, given: Iterable[Any]) -> pl.Series:
         """The row of each id among the users; null if there is none."""
         ids = self.data.users["id"]
-        return rows_of(typed_ids(given, kind_of(ids), lambda some: some.filter(some.is_in(ids.implode()))), ids)
+        return rows_of(typed_ids(given, kind_of(ids), lambda some: ids.filter(is_among(ids, some))), ids)
 
     def row(self, user: int) -> Array:
         row: Array = self.raw[[user]].toarray()[0] if sparse.issparse(self.raw) else self.raw[user]
