@@ -74,7 +74,7 @@ BAD_NIGHTS = {
     "the last months missing": ("delete from orders where created_at > '2024-07-01'", "now there are"),
     "all but the last weeks missing": ("delete from orders where created_at < '2024-11-20'", "now there are"),
     "none": ("delete from orders", "now there are 0"),
-    "no users": ("delete from users", "now there are 0"),
+    "no users": ("delete from users", "now there are 3"),  # Those of user 0 are then a guest's.
     "lines repeated": ("insert into orders select * from orders", "now they come to"),
     "cents for dollars": ("update orders set total = total * 100", "now they come to"),
 }

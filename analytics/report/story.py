@@ -60,7 +60,7 @@ class Story:
     @property
     def users_revenue(self) -> str:
         """What to call the revenue that a share of the users is measured against."""
-        return "revenue from customers" if self.figures("overview").get("guest_revenue") else "revenue"
+        return "non-guest revenue" if self.figures("overview").get("guest_revenue") else "revenue"
 
     @property
     def comparisons(self) -> list[Figures]:
