@@ -108,9 +108,7 @@ def test_the_planted_answers_are_found(plain, relations):
     assert set(plain["gender"]["genders"].join(users, on="user_id").filter(first_name="Emily")["gender"]) == {"female"}
     places = plain["locate"]["locations"].join(users, on="user_id")
     assert set(places.filter(pl.col("ip").str.starts_with("198.18.1."))["city"]) == {"New York"}
-    assert plain["overview"].summary["revenue"] == pytest.approx(
-        relations["events"].drop_nulls("user_id")["amount"].sum()
-    )
+    assert plain["overview"].summary["revenue"] == pytest.approx(relations["events"]["amount"].sum())
 
     segments = plain["segment"]["user_segments"].select("user_id", "segment_id")
     pairs = (
