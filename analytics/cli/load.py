@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from analytics.cli import output
+from analytics.cli.load_csv import csv
 from analytics.cli.options import (
     Command,
     Decorator,
@@ -23,9 +24,13 @@ def load() -> None:
 
     \b
     Examples:
+      userlore load csv orders_export.csv
       userlore load instacart ~/Downloads/instacart
       userlore load baskets baskets.txt
     """
+
+
+load.add_command(csv)
 
 
 def _load_options(default: str) -> Decorator:

@@ -1,8 +1,6 @@
 """`userlore similar`."""
 
-import csv
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +12,6 @@ from analytics.cli.analysis import command_of, publish
 from analytics.cli.options import (
     project,
 )
-from analytics.files import read_text
 from analytics.wording import number
 
 if TYPE_CHECKING:
@@ -37,7 +34,7 @@ def _profile(ctx: click.Context, param: click.Parameter, text: str | None) -> An
     SIMILAR,
     click.option("--user", metavar="ID", help="Show one user's neighbours, and what they share."),
     click.option("--like", metavar="JSON", callback=_profile, help="Show the neighbours of someone new."),
-    click.option("--audience", metavar="FILE", type=Path, help="Show lookalikes of these ids, one a line."),
+    click.option("--audience", metavar="FILE", type=Path, help="Show lookalikes of the ids in this list or CSV file."),
 )
 def similar(user: str | None, like: dict[str, float] | None, audience: Path | None, **options: Any) -> None:
     questions = sum(question is not None for question in (user, like, audience))
@@ -49,16 +46,6 @@ def similar(user: str | None, like: dict[str, float] | None, audience: Path | No
         publish(SIMILAR, options)
 
 
-def read_ids(path: Path) -> list[str]:
-    """One id a line, as typed or as a spreadsheet saves its first column: perhaps quoted, perhaps headed."""
-    lines = [line.strip() for line in read_text(path).splitlines() if line.strip(" \t,;")]
-    heading = r'(?i)"?((user|customer|member|account)[ _]?)?ids?"?\s*?(?P<delimiter>[,;\t]|$)'
-    headed = re.match(heading, lines[0]) if lines else None
-    delimiter = (headed["delimiter"] if headed else None) or "\t"
-    rows = csv.reader((line.rstrip(",;") for line in lines[bool(headed) :]), delimiter=delimiter)
-    return [cell for row in rows if (cell := row[0].strip())]
-
-
 def _answer(
     app: "Project",
     user: str | None,
@@ -66,6 +53,8 @@ def _answer(
     audience: Path | None,
     options: dict[str, Any],
 ) -> None:
+    from analytics.load.id_list import read_ids
+
     as_json = options.pop("as_json")
     del options["dry_run"], options["force"]
     output.note(f"Reading {app.source}; nothing is written.")

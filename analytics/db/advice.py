@@ -17,7 +17,9 @@ ADVICE = {
     r"locked|lock timeout|lock wait": "Another program holds a lock. Try again, or raise [output] lock_timeout.",
     r"is full|no space|disk full|disk i/o|too large": "Free some disk space and run again.",
     r"blob too big": "A column is past SQLite's limit of 1 GB at once. Read in ranges, with --cluster serial.",
-    r"not a database|malformed$": "Check that the path is that of a sound SQLite file.",
+    r"not a database": "Check that the path is that of a SQLite file. If it is a CSV export, put it in one with: "
+    "userlore load csv FILE",
+    r"malformed$": "Check that the path is that of a sound SQLite file.",
     r"database .* does not exist|unknown database|schema .* does not exist": "Check the name, or create it.",
     r"connect|gone away|terminat|shutdown|closed": "Check the address, and that the server is running.",
 }

@@ -21,6 +21,8 @@ from analytics.errors import AnalyticsError
 #: JSON cannot hold bytes, so they travel as hexadecimal text behind this character.
 BYTES_MARK = "\x01"
 VALUES_A_STATEMENT = 2000
+#: Ends the name under which `load csv` keeps an export that it has rewritten. Discovery does not see such a table.
+AS_EXPORTED = "_as_exported"
 #: JSON gives a float 15 digits, which would merge long ids, and has no word for infinity.
 LARGE_FLOAT = re.compile(r"[\[,]-?(\d\.\d+e\+\d+|Inf)[,\]]")
 EXACT_FLOAT = """when typeof({0}) = 'real' and {0} = cast({0} as integer) then cast({0} as integer)
@@ -151,7 +153,7 @@ class SQLite(Database):
         unique: Rows = []
         foreign: Rows = []
         listing = "select name, type from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'"
-        for name, kind in sorted(self.execute(listing)):
+        for name, kind in sorted(self.execute(f"{listing} and name not glob '*{AS_EXPORTED}'")):
             described: Rows = []
             with suppress(self.driver_error):  # A view of a dropped table, or a virtual table without its module.
                 described = self.execute("select name, type, pk from pragma_table_xinfo(?) where hidden <> 1", [name])

@@ -45,14 +45,22 @@ class Sheet:
         return ids
 
 
-def read_sheet(file: Path, columns: tuple[str, ...], may_be_empty: bool = False) -> Sheet:
+def decoded(file: Path, encoding: str = "UTF-8", advice: str = "Save it as UTF-8.") -> str:
+    """The text of a file, plain or gzipped, with one kind of line end and no byte-order mark."""
     try:
-        with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig") as stream:
-            text = stream.read()
-    except UnicodeDecodeError:
-        raise AnalyticsError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+        with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding=encoding) as stream:
+            return stream.read().removeprefix("\ufeff")
+    except UnicodeError:
+        raise AnalyticsError(f"{file} is not {encoding} text. {advice}") from None
+    except LookupError:
+        raise AnalyticsError(f"There is no text encoding called {encoding!r}. Try cp1252 or utf-16.") from None
     except (OSError, EOFError, zlib.error) as error:
-        raise AnalyticsError(f"Cannot read {file}: {error}. Check the file, or fetch it again.") from None
+        cause = getattr(error, "strerror", None) or error
+        raise AnalyticsError(f"Cannot read {file}: {cause}. Check the file, or fetch it again.") from None
+
+
+def read_sheet(file: Path, columns: tuple[str, ...], may_be_empty: bool = False) -> Sheet:
+    text = decoded(file)
     body = text.lstrip()
     header = body[:1000].partition("\n")[0]
     wanted = f"Its first line must name the columns {', '.join(columns)}"

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import tomlkit
 
@@ -38,7 +39,7 @@ class Target:
     config: Path
 
     @classmethod
-    def settle(cls, db: str, config: Path) -> "Target":
+    def settle(cls, db: str, config: Path) -> Self:
         url = urls.parse(db)
         if url.get_backend_name() != "sqlite":
             raise AnalyticsError("load makes a SQLite database. Give --db the path of a new file.")

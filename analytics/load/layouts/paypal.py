@@ -1,0 +1,89 @@
+"""PayPal's activity: a ledger, in which sales stand among purchases, withdrawals, holds and conversions."""
+
+import polars as pl
+
+from analytics.load.layouts.export import Export, KnownLayout
+from analytics.load.layouts.shop import address, numbered
+
+#: Money that comes in as one of these kinds is no sale.
+NO_SALE = (
+    "refund|reversal|chargeback|hold|release|conversion|deposit|withdraw|transfer|authori[sz]ation|correction|fee"
+    "|cart_item|request|invoice_(sent|received|item)|funding|bonus|cash_?back|reserve|loan|capital|credit_card_(dep|with)"
+    "|^order$|dispute|settlement|adjustment|buyer_credit"
+)
+GOES_BACK = "refund|reversal|chargeback"
+#: These rows only hold money for a while, or are about PayPal's own fees.
+NOT_THE_BUYERS = "hold|fee"
+STATES = dict.fromkeys(("completed", "cleared", "partially_refunded", "refunded", "reversed", ""), "paid")
+STATES |= dict.fromkeys(("pending", "unclaimed", "uncleared", "held", "on_hold"), "unpaid")
+CENT = 0.011
+
+
+def lines(export: Export) -> pl.DataFrame:
+    extras = [("sales_tax",), ("shipping_and_handling_amount", "postage_and_packaging_amount"), ("insurance_amount",)]
+    rows = pl.DataFrame(
+        {
+            "order": export.id("transaction_id"),
+            "refers_to": export.id("reference_txn_id"),
+            "created_at": export.moment("date"),
+            "kind": export.word("type", "description"),
+            "status": export.word("status").replace(STATES),
+            "memo": export.word("balance_impact") == "memo",
+            "email": address(export.text("from_email_address")),
+            "paid_to": address(export.text("to_email_address")),
+            "name": export.text("name"),
+            "country": export.text("country_code", "country"),
+            "currency": export.currency("currency"),
+            "gross": export.number("gross", "amount", needed=True),
+            "extras": sum(export.number(*names).fill_null(0).abs() for names in extras),
+            "product": export.text("item_title"),
+        }
+    )
+    rows = rows.with_columns(order=numbered("order", "row"))
+    export.note_zones(export.text("time_zone"))
+    kind = pl.col("kind")
+    sale = (pl.col("gross") > 0) & ~kind.str.contains(NO_SALE)
+    # A payment that was pending at first has a row for each state.
+    sales = rows.filter(sale).sort(pl.col("status") == "paid", ~pl.col("memo")).unique("order", keep="last")
+    back = kind.str.contains(GOES_BACK) & ~kind.str.contains(NOT_THE_BUYERS) & (pl.col("status") == "paid")
+    refunds = _traced(rows.filter(back & ~pl.col("memo")), sales)
+    untraced = refunds.filter(pl.col("sale").is_null() & (pl.col("gross") < 0))
+    export.note(untraced, "Left out {} whose sale is not in the export.", "refund")
+    export.note(rows.filter(~sale & ~back), "Left out {} of other kinds, such as purchases and withdrawals.", "row")
+
+    sums = refunds.group_by(order="sale").agg(refunded=-pl.col("gross").sum())
+    amount, refunded = (pl.col("gross") - pl.col("extras")).clip(0), pl.col("refunded").fill_null(0).clip(0)
+    return sales.join(sums, "order", "left").with_columns(
+        customer=pl.coalesce("email", "name"),
+        amount=amount,
+        refunded_amount=pl.min_horizontal(refunded, amount),
+        status=pl.when(refunded > pl.col("gross") - CENT).then(pl.lit("refunded")).otherwise("status"),
+    )
+
+
+def _traced(refunds: pl.DataFrame, sales: pl.DataFrame) -> pl.DataFrame:
+    """Add the `sale`: the one referred to, directly or through an earlier reversal; else the payee's latest."""
+    steps = refunds.unique("order").select(refers_to="order", earlier="refers_to")
+    refunds = refunds.join(steps, "refers_to", "left")
+    bought = sales.select("created_at", "currency", paid_to="email", latest="order").sort("created_at")
+    refunds = refunds.sort("created_at").join_asof(
+        bought, on="created_at", by=["paid_to", "currency"], check_sortedness=False
+    )
+    known = [pl.when(each.is_in(sales["order"].implode())).then(each) for each in map(pl.col, ("refers_to", "earlier"))]
+    unreferenced = pl.col("refers_to").is_null() & (pl.col("gross") < 0)
+    return refunds.with_columns(sale=pl.coalesce(*known, pl.when(unreferenced).then("latest")))
+
+
+PAYPAL = KnownLayout(
+    name="paypal_activity",
+    title="PayPal's activity",
+    signature=(
+        "gross|amount",
+        "type|description",
+        "timezone|fee",
+        "fromemailaddress|referencetxnid|receiptid",
+        "balance|net",
+    ),
+    key=("transaction_id",),
+    lines=lines,
+)

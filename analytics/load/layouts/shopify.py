@@ -1,0 +1,94 @@
+"""Shopify's orders: a row for each line, with the order's own values on its first row only."""
+
+import polars as pl
+
+from analytics.load.layouts.export import Export, KnownLayout
+from analytics.load.layouts.shop import address, of_order, share_of
+
+#: The states in which the money came, or is held for the shop. A partial refund is taken off the lines.
+PAID = ("paid", "partially_paid", "partially_refunded", "authorized")
+STATES = dict.fromkeys(PAID, "paid") | {"due": "pending", "overdue": "pending"}
+#: A phone number is the same with or without its country's prefix.
+SUBSCRIBER_DIGITS = 9
+CENT = 0.011
+
+
+def lines(export: Export) -> pl.DataFrame:
+    rows = pl.DataFrame(
+        {
+            "order": export.id("name", needed=True),
+            "created_at": export.moment("created_at"),
+            "email": address(export.text("email")),
+            "name": export.text("billing_name", "shipping_name"),
+            "country": export.text("billing_country", "shipping_country"),
+            "state": export.word("financial_status").replace("", None),
+            "cancelled": export.text("cancelled_at").is_not_null(),
+            "currency": export.currency("currency"),
+            "subtotal": export.number("subtotal"),
+            "discount": export.number("discount_amount"),
+            "refunded": export.number("refunded_amount"),
+            "title": export.text("lineitem_name", needed=True),
+            "quantity": export.number("lineitem_quantity", needed=True),
+            "price": export.number("lineitem_price", needed=True),
+            "line_discount": export.number("lineitem_discount").fill_null(0),
+            "shipped": export.word("lineitem_requires_shipping").is_in(["true", "1"]),
+        }
+    )
+    rows = rows.with_columns(of_order(name) for name in ("email", "state", "subtotal", "discount", "refunded"))
+    if rows["state"].count():
+        export.refuse(
+            "name", rows["state"].is_null() & rows["subtotal"].is_null(), "but that order's first row is missing"
+        )
+    state = pl.col("state").replace(STATES).fill_null("paid")
+    rows = rows.with_columns(
+        customer=_customers(export, rows),
+        status=pl.when(pl.col("cancelled").any().over("order")).then(pl.lit("cancelled")).otherwise(state),
+        product=pl.col("title").str.replace("(?s)^(.+) - .*$", "$1"),
+    )
+    return _priced(export, rows)
+
+
+def _customers(export: Export, rows: pl.DataFrame) -> pl.Series:
+    """The address; else the one that was given with this phone number; else the number."""
+    if not rows["email"].has_nulls():
+        return rows["email"]
+    unrounded = [name for name in ("phone", "billing_phone", "shipping_phone") if name not in export.table.faults]
+    phones = export.id(*unrounded if rows["email"].count() else ("phone", "billing_phone", "shipping_phone"))
+    people = rows.select("order", "email", phone=phones.str.replace_all(r"\D", ""))
+    people = people.with_columns(of_order("phone")).with_columns(line=pl.col("phone").str.tail(SUBSCRIBER_DIGITS))
+    by_phone = pl.coalesce(pl.col("email").min(), pl.col("phone").max()).over("line")
+    real = pl.col("line").str.contains("[1-9].{5}")
+    return people.select(pl.coalesce("email", pl.when(real).then(by_phone))).to_series()
+
+
+def _priced(export: Export, rows: pl.DataFrame) -> pl.DataFrame:
+    """Subtotal has the last word: Discount Amount may include free shipping, and an edit leaves removed lines in."""
+    gross = pl.col("price") * pl.col("quantity")
+    tip = pl.col("title").str.to_lowercase().eq_missing("tip") & ~pl.col("shipped")
+    gift_card = pl.col("product").str.contains(r"(?i)\b(e-?)?gift ?card$").fill_null(False) & ~pl.col("shipped")
+    tips = (gross * tip).sum().over("order")
+    reckoned = (gross * ~tip).sum().over("order") - pl.coalesce("discount", pl.col("line_discount").sum().over("order"))
+    without_tip = (pl.col("subtotal") - reckoned).abs() < CENT
+    goods = pl.when(without_tip).then("subtotal").otherwise(pl.col("subtotal") - tips).fill_null(reckoned)
+    rows = rows.with_columns(tip=tip, gift_card=gift_card, goods=goods.clip(0), differs=(goods - reckoned).abs() > CENT)
+    sales = rows.filter(status="paid")
+    export.note(
+        sales.filter("differs").unique("order"), "In {}, lines less discounts are not Subtotal, which counts.", "order"
+    )
+    export.note(sales.filter("tip"), "Left out {}.", "tip")
+    export.note(sales.filter("gift_card"), "Left out {} sold. The money counts when it is spent.", "gift card")
+
+    weight = (gross - pl.col("line_discount")).clip(0)
+    refunded = pl.min_horizontal(pl.col("refunded").fill_null(0).abs(), "goods")  # The rest was tax and shipping.
+    rows = rows.filter(~pl.col("tip"))
+    rows = rows.with_columns(amount=share_of(pl.col("goods"), weight), refunded_amount=share_of(refunded, weight))
+    return rows.filter(~pl.col("gift_card"))
+
+
+SHOPIFY = KnownLayout(
+    name="shopify_orders",
+    title="Shopify's orders",
+    signature=("name|financialstatus", "lineitem(quantity|name)", "lineitem(price|sku|discount)"),
+    key=("name",),
+    lines=lines,
+)
