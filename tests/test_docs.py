@@ -55,6 +55,7 @@ def analysed(analysed_template, tmp_path):
 def test_documented_commands_run(analysed, userlore, page):
     if page == "load.md":
         Path("analytics.toml").unlink()
+        Path("orders.csv").write_text("order_id,date,customer_id,total\n1,2026-01-05,7,9.50\n2,2026-01-06,8,4.00\n")
         Path("baskets.txt").write_text("a b c\nb c d\na d\n")
     for arguments in commands(page):
         userlore(*arguments, *(["--help"] if ELSEWHERE.search(" ".join(arguments)) else []))

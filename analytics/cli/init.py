@@ -78,8 +78,8 @@ def discover_and_write(
     as_json: bool,
     more: Mapping[str, Any] | None = None,
     **given: Any,
-) -> None:
-    """`more` is added to the JSON."""
+) -> "Proposal | None":
+    """`more` is added to the JSON. Its `database` is the one to name, if `db` is only a trial copy of that."""
     from analytics.discovery.proposal import refuse_to_overwrite
     from analytics.engine.databases import Databases
     from analytics.engine.reader import digest
@@ -94,7 +94,7 @@ def discover_and_write(
     is_draft = same_source and bool(status.open) and status.queries == digest(earlier.queries.values())
     if same_source and answers.keys() == {"confirm"} and not (force or dry_run or is_draft):
         _confirm(config, earlier, as_json, more or {})
-        return
+        return None
     force = force or (is_draft and bool(answers))
     refuse_to_overwrite(config, force or dry_run)
     app = Project(earlier, databases, earlier.section("run", Run))
@@ -112,16 +112,18 @@ def discover_and_write(
         output.warn(f"A run will stop here: {problem}")
     for choice in proposal.open_choices:
         output.warn(f"Open choice. {choice}")
+    results = app.output if databases.are_separate else (more or {}).get("database", app.output)
     if as_json:
-        about = {"config": None if dry_run else str(config), "output": app.output}
+        about = {"config": None if dry_run else str(config), "output": results}
         output.document({**about, **proposal.document(), **(more or {})})
-        return
+        return proposal
     output.say()
     output.say(f"Dry run: {config} was not written." if dry_run else f"Wrote {config}.")
     if proposal.open_choices:
         output.say("The analyses that depend on an open choice do not run until it is settled.")
     else:
-        output.say(f"Next: userlore run. It will write its tables to {app.output}.")
+        output.say(f"Next: userlore run. It will write its tables to {results}.")
+    return proposal
 
 
 def _interview(app: "Project", proposal: "Proposal") -> "Proposal":

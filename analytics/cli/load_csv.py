@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from analytics.analyses.registry import SETTINGS
 from analytics.cli import output
 from analytics.cli.init import discover_and_write, init_options
 from analytics.cli.options import Command
-from analytics.config.file import Config, load
+from analytics.config.file import Config, confirm_in_place, load
 from analytics.config.settings import Run, Source
 from analytics.errors import AnalyticsError
 from analytics.wording import counted, listed
@@ -63,8 +64,8 @@ def csv(
 
     target = ExportTarget.settle(db, config)
     target.refuse_stranger()
-    answered = any(answer not in (None, False, ()) for answer in answers.values())
-    keeps_config = not (force or dry_run) and _keeps_config(target, answered)
+    given = {name for name, answer in answers.items() if answer not in (None, False, ())}
+    keeps_config = not (force or dry_run) and _keeps_config(target, bool(given - {"confirm"}))
     said = Conventions(DECIMAL_MARKS.get(decimal or ""), dates)
     tables = read_exports([file.expanduser() for file in files], encoding, said)
     _refuse_needed_faults(target, tables, answers)
@@ -83,17 +84,18 @@ def csv(
     with target.trial(tables) if dry_run else target.filled(tables) as file:
         try:
             if keeps_config:
-                _check_config(target, as_json, more)
-            else:
-                how = {"config": config, "force": True, "dry_run": dry_run, "as_json": as_json, "more": more}
-                discover_and_write(str(file), **how, **answers)
+                _keep_config(target, "confirm" in given, as_json, more)
+                return
+            proposal = discover_and_write(
+                str(file), config=config, force=True, dry_run=dry_run, as_json=as_json, more=more, **answers
+            )
         except AnalyticsError as error:
             cause = (
                 str(error).replace(str(file), str(target.database)).replace("userlore init", "userlore load csv FILE…")
             )
             raise AnalyticsError(f"Nothing was loaded. {cause}") from error
-    if not (dry_run or keeps_config):
-        target.note_config(answered)
+    if proposal and not dry_run:
+        target.note_config(answered=bool(proposal.answers) or proposal.money == "confirmed")
 
 
 def _keeps_config(target: "ExportTarget", answered: bool) -> bool:
@@ -128,11 +130,10 @@ def _refuse_needed_faults(target: "ExportTarget", tables: "Tables", answers: dic
         return
     words: set[str] = set()
     with target.trial(tables.likeness()) as file, suppress(AnalyticsError):  # The real attempt reports this.
-        app = Project(Config(), Databases.settle(Config(), file, None), Run())
+        app = Project(Config(), Databases.settle(Config(), file, None), Config().section("run", Run))
         queries = app.init(users=answers["users"], events=answers["events"]).queries
-        words = set(re.findall(r"\w+", queries.get("events") or queries["users"].partition(",")[0]))
-        if "events" not in queries:
-            words |= set(tables.frames)
+        # Of the users, only the id is needed. It is selected first.
+        words = set(re.findall(r"\w+", queries.get("events") or re.sub(r"(?s),.*\bfrom\b", " ", queries["users"])))
     for (table, column), why in tables.faults.items():
         if {table, column} <= words:
             raise AnalyticsError(why)
@@ -157,22 +158,35 @@ def _print(tables: "Tables") -> None:
         output.say(note)
 
 
-def _check_config(target: "ExportTarget", as_json: bool, more: dict[str, Any]) -> None:
-    from analytics.project import connect
+def _keep_config(target: "ExportTarget", confirm: bool, as_json: bool, more: dict[str, Any]) -> None:
+    """Show that its queries read the new tables, whether or not a choice is still open."""
+    from analytics.engine.databases import Databases
+    from analytics.project import Project
 
+    config = load(target.config, SETTINGS)
+    settled = replace(config, sections={name: each for name, each in config.sections.items() if name != "discovery"})
     try:
-        data = connect(config=target.config).dataset()
+        data = Project(settled, Databases.settle(config, None, None), config.section("run", Run)).dataset()
     except AnalyticsError as error:
         raise AnalyticsError(
             f"{target.config} does not fit these files. {error} Pass --force to discover its queries anew."
         ) from None
+    if confirm and config.status.holding_up(events=True, money=True):
+        confirm_in_place(target.config)
+    status = load(target.config, SETTINGS).status
+    for question in status.open.values():
+        output.warn(f"Open choice. {question}")
     users, orders, events, revenue = data.totals
-    totals = {"users": users, "orders": orders, "events": events, "revenue": revenue and round(revenue, 2)}
+    money = {"revenue": revenue, "guest_revenue": data.guest_totals.revenue}
+    totals: dict[str, Any] = {"users": users, "orders": orders, "events": events, "items": data.items.height}
+    totals |= {name: amount and round(amount, 2) for name, amount in money.items()}
     if as_json:
-        output.document({"config": str(target.config), "kept_config": True, "totals": totals, **more})
+        choices = [{"option": option, "question": question} for option, question in status.open.items()]
+        about = {"config": str(target.config), "kept_config": True, "queries": config.queries}
+        output.document({**about, "totals": totals, "money": status.money, "open_choices": choices, **more})
         return
     output.heading("Totals")
     output.totals(totals)
     output.say(
-        f"Refilled {target.database}, and kept {target.config} as it was. --force would discover its queries anew."
+        f"Refilled {target.database}, and kept the queries of {target.config}. --force would discover them anew."
     )

@@ -55,7 +55,7 @@ class ExportTarget(Target):
     def trial(self, tables: Tables) -> Iterator[Path]:
         """A temporary database that is what this one would become."""
         with self._copy() as file:
-            self._fill(file, tables)
+            self._refill(file, tables)
             yield file
 
     @contextmanager
@@ -63,7 +63,7 @@ class ExportTarget(Target):
         """Refilled in place, so that results and the list of forgotten users survive."""
         if self.database.exists():
             with self._copy() as before:
-                self._fill(self.database, tables)
+                self._refill(self.database, tables)
                 try:
                     yield self.database
                 except BaseException:
@@ -71,7 +71,7 @@ class ExportTarget(Target):
                     raise
             return
         with replacing(self.database) as draft:
-            self._fill(draft, tables)
+            self._refill(draft, tables)
         try:
             yield self.database
         except BaseException:
@@ -95,7 +95,7 @@ class ExportTarget(Target):
                 file.touch()
             yield file
 
-    def _fill(self, file: Path, tables: Tables) -> None:
+    def _refill(self, file: Path, tables: Tables) -> None:
         with _opened(file, writable=True) as db, db.explained(f"Cannot write {self.database}"):
             with db.transaction():
                 db.execute(f"pragma application_id = {OUR_MARK}")

@@ -16,7 +16,7 @@ from analytics.load.overlap import drop_repeats
 from analytics.load.spreadsheet import Spreadsheet, column_name, read_spreadsheet, unused
 from analytics.load.target import RESULTS
 from analytics.load.typed import Conventions, Typed, typed
-from analytics.wording import listed
+from analytics.wording import counted, listed
 
 #: Words of a file's name that tell one download from the next.
 PASSING_WORDS = "|".join((*MONTHS, "export(ed)?|download|copy|final|new|old|part|to|[qhv]|csv|tsv|txt|gz"))
@@ -87,6 +87,13 @@ def _add_known(tables: Tables, layout: KnownLayout, table: Typed) -> None:
         raise AnalyticsError(
             f"{table.files[0]} holds {layout.title}, but no sale in it names a customer. "
             "Export it again with the customers' columns."
+        )
+    sold = lines.filter(status="paid") if "status" in lines.columns else lines
+    if unnamed := sold["product"].null_count():
+        are_most = 2 * unnamed > sold.height
+        lines = lines.drop("product") if are_most else lines
+        table.notes.append(
+            f"{counted(unnamed, 'sale')} of {sold.height:,} named no product{', so there are no items' * are_most}."
         )
     tables.layout = layout
     tables.frames |= shop.plain_tables(lines)

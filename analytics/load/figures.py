@@ -21,7 +21,8 @@ MEASURE = r".*(price|amount|total|revenue|sales|quantity|qty|discount|refund|pre
 MOST_DIGITS = 15
 SIGN = r"[A-Z]{0,2}\p{Sc}|[A-Z]{3}|zł|Kč|kr\.?"
 NUMBER = (
-    rf"^(?P<open>[-+−(]?) ?(?P<before>{SIGN})? ?(?P<minus>[-−(]?)(?P<digits>[.,]?[0-9][0-9.,' ]*?(?:[eE][-+]?[0-9]{{1,2}})?)"
+    rf"^(?P<open>[-+−(]?) ?(?P<before>{SIGN})? ?(?P<minus>[-−(]?)"
+    r"(?P<digits>[.,]?[0-9][0-9.,' ]*?(?:[eE][-+]?[0-9]{1,2})?)"
     rf"(?:[.,]-)? ?(?P<after>{SIGN})?(?P<close>[-)]?)$"
 )
 CODES = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "zł": "PLN", "Kč": "CZK"}

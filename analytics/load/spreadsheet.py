@@ -210,7 +210,7 @@ def _drop_summaries(sheet: Spreadsheet) -> None:
     cells, names = sheet.cells, list(sheet.headings)
     labelled = cells.filter(pl.coalesce(names).str.contains(TOTALS))
     words = pl.sum_horizontal(~pl.col(names).str.contains(FIGURE) | pl.col(names).str.contains(r"\..*\.\d\d(\d\d)?$"))
-    apart = pl.any_horizontal(pl.col(names).is_null()) | (pl.col(LINE) == cells[LINE].max())
+    apart = pl.any_horizontal(pl.col(names).is_null()) | (pl.col(LINE).eq_missing(cells[LINE].max()))
     dropped = labelled.filter((words == 1) & apart)[LINE].to_list() if labelled.height else []
     cells = cells.filter(~pl.col(LINE).is_in(dropped)) if dropped else cells
     while cells.height > 1 and _is_foot(cells.drop(LINE)):
@@ -234,7 +234,8 @@ def _is_foot(cells: pl.DataFrame) -> bool:
         if not re.search(r"\w", remark) or (" " in remark and not spaced):
             return True
     figures = [name for name, text in filled.items() if re.match(FIGURE, text)]
-    return len(filled) - len(figures) <= 1 and any(_ends_in_its_sum(cells[name]) for name in figures)
+    labels = [text for name, text in filled.items() if name not in figures]
+    return len(labels) <= 1 and _is_wordy(labels) and any(_ends_in_its_sum(cells[name]) for name in figures)
 
 
 def _ends_in_its_sum(column: pl.Series) -> bool:

@@ -170,6 +170,9 @@ def _with_clocks(cells: pl.DataFrame) -> pl.DataFrame:
         if not clock or not cells[clock].count() or not cells[clock].str.contains(f"^{CLOCK}$").all():
             continue
         day = cells[name].str.replace(r"[ T]00?:00(:00)?$", "")
+        counts = day.cast(pl.Int64, strict=False)
+        if counts.count() and counts.count() == day.count() and (days := day_counts(name, counts)) is not None:
+            day = days.cast(pl.String)
         if not day.str.contains(":").any() and Dates.of(name, day.drop_nulls().unique()):
             moment = (day + " " + cells[clock]).set(is_blank(day), None).fill_null(day)
             cells = cells.with_columns(moment.alias(name)).drop(clock)

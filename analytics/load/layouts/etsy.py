@@ -25,6 +25,8 @@ def lines(export: Export) -> pl.DataFrame:
             "product_name": title,
             "quantity": quantity,
             "gross": total.fill_null(export.number("price", needed=True) * quantity) if total.has_nulls() else total,
+            "shipping": export.number("order_shipping", "order_delivery"),
+            "tax": export.number("order_sales_tax"),
             "coupon": export.number("discount_amount").abs(),
             "in_person": export.number("in_person_discount").abs(),
         }
@@ -33,7 +35,7 @@ def lines(export: Export) -> pl.DataFrame:
     discount = sum(pl.col(name).unique().sum().over("order") for name in ("coupon", "in_person"))
     goods = (pl.col("gross").sum().over("order") - discount).clip(0)
     export.table.notes.append("Etsy's order items show no refunds, so none are taken off.")
-    return rows.with_columns(amount=share_of(goods, pl.col("gross")))
+    return rows.with_columns(pl.col("shipping", "tax").max().over("order"), amount=share_of(goods, pl.col("gross")))
 
 
 ETSY = KnownLayout(

@@ -90,7 +90,7 @@ class Export:
 
     def _filled(self, column: pl.Series, names: Iterable[str], needed: bool) -> pl.Series:
         if needed:
-            self.refuse(self._present(names, needed)[0], column.is_null(), f"which {self.title} must have")
+            self.refuse(self._present(names, needed)[0], column.is_null(), "but every row needs one")
         return column
 
 

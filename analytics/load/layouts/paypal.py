@@ -20,7 +20,7 @@ CENT = 0.011
 
 
 def lines(export: Export) -> pl.DataFrame:
-    extras = [("sales_tax",), ("shipping_and_handling_amount", "postage_and_packaging_amount"), ("insurance_amount",)]
+    postage = export.number("shipping_and_handling_amount", "postage_and_packaging_amount").fill_null(0)
     rows = pl.DataFrame(
         {
             "order": export.id("transaction_id"),
@@ -35,7 +35,8 @@ def lines(export: Export) -> pl.DataFrame:
             "country": export.text("country_code", "country"),
             "currency": export.currency("currency"),
             "gross": export.number("gross", "amount", needed=True),
-            "extras": sum(export.number(*names).fill_null(0).abs() for names in extras),
+            "shipping": postage + export.number("insurance_amount").fill_null(0),
+            "tax": export.number("sales_tax").fill_null(0),
             "product": export.text("item_title"),
         }
     )
@@ -52,7 +53,10 @@ def lines(export: Export) -> pl.DataFrame:
     export.note(rows.filter(~sale & ~back), "Left out {} of other kinds, such as purchases and withdrawals.", "row")
 
     sums = refunds.group_by(order="sale").agg(refunded=-pl.col("gross").sum())
-    amount, refunded = (pl.col("gross") - pl.col("extras")).clip(0), pl.col("refunded").fill_null(0).clip(0)
+    amount, refunded = (
+        (pl.col("gross") - pl.col("shipping") - pl.col("tax")).clip(0),
+        pl.col("refunded").fill_null(0).clip(0),
+    )
     return sales.join(sums, "order", "left").with_columns(
         customer=pl.coalesce("email", "name"),
         amount=amount,

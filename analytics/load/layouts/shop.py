@@ -4,9 +4,10 @@ import polars as pl
 
 from analytics.dataset import Frames
 
-#: What a layout may give beside each line's `order` and `product`. Those of an order need to be on only one of its lines.
+#: What a layout may give beside each line's `order` and `product`. An order's values may be on one line only.
 CUSTOMER = ("email", "name", "country")
-ORDER = ("customer", "created_at", "status", "currency")
+CHARGES = ("shipping", "tax", "tip")
+ORDER = ("customer", "created_at", "status", "currency", *CHARGES)
 #: `amount` is for the whole line, after discounts and before refunds, without tax and shipping.
 LINE = ("quantity", "amount", "refunded_amount")
 PRODUCT = ("product_name", "category")
@@ -38,14 +39,14 @@ def address(email: pl.Series) -> pl.Series:
 
 
 def plain_tables(lines: pl.DataFrame) -> Frames:
-    """A column with no values is left out, and so are the products if there are none."""
+    """A column with no values or only zeros is left out, and so are the products if there are none."""
 
     def held(*names: str) -> list[str]:
         return [name for name in names if name in lines.columns and lines[name].count()]
 
     lines = lines.with_columns(of_order(name) for name in held(*ORDER)).sort("created_at", "order", maintain_order=True)
-    if held("refunded_amount") and not lines["refunded_amount"].abs().sum():
-        lines = lines.drop("refunded_amount")
+    lines = lines.drop(name for name in held("refunded_amount", *CHARGES) if not lines[name].abs().sum())
+    lines = lines.with_columns(pl.col(held("refunded_amount", *CHARGES)).fill_null(0))
 
     def latest(key: str, *names: str) -> pl.DataFrame:
         groups = lines.drop_nulls(key).group_by(pl.col(key).alias("id"), maintain_order=True)

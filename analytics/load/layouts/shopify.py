@@ -25,6 +25,9 @@ def lines(export: Export) -> pl.DataFrame:
             "cancelled": export.text("cancelled_at").is_not_null(),
             "currency": export.currency("currency"),
             "subtotal": export.number("subtotal"),
+            "shipping": export.number("shipping"),
+            "tax": export.number("taxes"),
+            "total": export.number("total"),
             "discount": export.number("discount_amount"),
             "refunded": export.number("refunded_amount"),
             "title": export.text("lineitem_name", needed=True),
@@ -70,17 +73,25 @@ def _priced(export: Export, rows: pl.DataFrame) -> pl.DataFrame:
     reckoned = (gross * ~tip).sum().over("order") - pl.coalesce("discount", pl.col("line_discount").sum().over("order"))
     without_tip = (pl.col("subtotal") - reckoned).abs() < CENT
     goods = pl.when(without_tip).then("subtotal").otherwise(pl.col("subtotal") - tips).fill_null(reckoned)
-    rows = rows.with_columns(tip=tip, gift_card=gift_card, goods=goods.clip(0), differs=(goods - reckoned).abs() > CENT)
+    rows = rows.with_columns(
+        is_tip=tip, tip=tips, gift_card=gift_card, goods=goods.clip(0), differs=(goods - reckoned).abs() > CENT
+    )
     sales = rows.filter(status="paid")
     export.note(
         sales.filter("differs").unique("order"), "In {}, lines less discounts are not Subtotal, which counts.", "order"
     )
-    export.note(sales.filter("tip"), "Left out {}.", "tip")
+    export.note(sales.filter("is_tip"), "Left out {}.", "tip")
     export.note(sales.filter("gift_card"), "Left out {} sold. The money counts when it is spent.", "gift card")
+
+    included = (pl.col("total") - pl.col("subtotal") - pl.col("shipping")).abs() < CENT
+    export.note(
+        sales.filter(included & (pl.col("tax") > 0)), "In {} the prices include tax, and so does revenue.", "order"
+    )
+    rows = rows.with_columns(tax=pl.when(included).then(0).otherwise("tax"))
 
     weight = (gross - pl.col("line_discount")).clip(0)
     refunded = pl.min_horizontal(pl.col("refunded").fill_null(0).abs(), "goods")  # The rest was tax and shipping.
-    rows = rows.filter(~pl.col("tip"))
+    rows = rows.filter(~pl.col("is_tip"))
     rows = rows.with_columns(amount=share_of(pl.col("goods"), weight), refunded_amount=share_of(refunded, weight))
     return rows.filter(~pl.col("gift_card"))
 

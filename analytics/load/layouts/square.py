@@ -16,6 +16,7 @@ def lines(export: Export) -> pl.DataFrame:
             "category": export.text("category").replace("None", None),
             "quantity": export.number("qty", needed=True),
             "amount": export.number("net_sales", needed=True),
+            "tax": export.number("tax"),
             "currency": export.currency("currency"),
             "refund": export.word("event_type") == "refund",
             "gift_card": export.word("itemization_type") == "gift_card",
@@ -28,7 +29,8 @@ def lines(export: Export) -> pl.DataFrame:
     signed = (
         pl.when("refund").then(-pl.col(name).abs()).otherwise(name).alias(name) for name in ("quantity", "amount")
     )
-    return rows.filter(~pl.col("gift_card")).with_columns(*signed, order=order)
+    rows = rows.filter(~pl.col("gift_card")).with_columns(*signed, order=order)
+    return rows.with_columns(pl.col("tax").sum().over("order"))
 
 
 SQUARE = KnownLayout(

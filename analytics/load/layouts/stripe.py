@@ -63,10 +63,9 @@ def lines(export: Export) -> pl.DataFrame:
     rows = rows.with_columns(
         status=status, product=pl.when(~pl.col("description").str.contains(NO_PRODUCT)).then("description")
     )
-    sales = rows.filter(status="paid")
-    if not sales["product"].count():
-        return rows.drop("product")
-    export.note(sales.filter(pl.col("product").is_null()), "The description names no product in {}.", "payment")
+    if rows.filter(status="paid")["product"].count():  # Beside other products, the subscription is one.
+        subscription = pl.col("description").str.contains("(?i)^subscription")
+        rows = rows.with_columns(pl.col("product").fill_null(pl.when(subscription).then(pl.lit("Subscription"))))
     return rows
 
 
