@@ -1,11 +1,13 @@
 """Numbers as spreadsheets write them, and the ids that only look like numbers."""
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 
 import polars as pl
 
 from analytics.db import values
+from analytics.errors import BadColumn
 from analytics.load.spellings import Fault, Reading, first_fault, mostly
 
 #: These match whole column names.
@@ -96,6 +98,9 @@ class Figures:
             mark = max(MARKS, key=lambda each: self.fits[each].sum())
         elif shown:
             (mark,) = shown
+        elif mark is None:
+            with suppress(BadColumn):  # Its sign and its sizes may tell, as in 1.200 € beside 950 €.
+                mark = values.notation(spellings.filter(self.readable), self.name).decimal_mark
         fits, marked = self.fits[mark or "."], self.digits.str.contains("[.,]")
         fault = (
             first_fault(spellings, ~self.readable, "which is not a number. Correct that line")
@@ -109,7 +114,7 @@ class Figures:
             fault = fault or first_fault(spellings, marked, complaint)
         mark = mark or "."
         plain = self.digits.set(~fits, None).str.replace_all(values.THOUSANDS_MARK[mark], "", literal=True)
-        sizes = values.numbers(plain.str.replace(",", "."), self.name)
+        sizes = plain.str.replace(",", ".").cast(pl.Float64)
         negative = self.parts.select(pl.concat_str("open", "minus", "close").str.contains("[-−(]")).to_series()
         numbers = sizes * (1 - 2 * negative.cast(pl.Int8)) + 0.0
         # 29.00 stays a decimal, and so does $29: neither can be a count of cents.

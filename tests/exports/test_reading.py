@@ -60,6 +60,7 @@ def column(heading, values, **said):
         ("amount", ["1 234,50", "3,00-", "n/a"], [1234.5, -3.0, None]),
         ("amount", ["(3.00)", "1'234.50", "2.5E+01"], [-3.0, 1234.5, 25.0]),
         ("amount", ["-$4.50", "$29"], [-4.5, 29.0]),
+        ("amount", ["950 €", "1.200 €"], [950.0, 1200.0]),
         ("points", ["3", "-4"], [3, -4]),
         ("customer", ["007", "12"], ["007", "12"]),
         ("customer", ["12345678901234567", "1"], ["12345678901234567", "1"]),
@@ -86,7 +87,7 @@ def test_types(heading, written, stored):
 @pytest.mark.parametrize(
     ("heading", "written", "message"),
     [
-        ("amount", ["950", "1.200"], "Line 3 of orders-1.csv: amount is '1.200', whose mark .* --decimal comma"),
+        ("amount", ["2", "1.250"], "Line 3 of orders-1.csv: amount is '1.250', whose mark .* --decimal comma"),
         ("amount", ["1.50", "2.25", "3,50"], "Line 4 .* another decimal mark"),
         ("amount", ["1.50", "#VALUE!"], "Line 3 .* not a number"),
         ("date", ["01/02/2026"], "--dates day-first or --dates month-first"),
@@ -105,6 +106,7 @@ def test_a_doubtful_column_stays_text_and_says_why(heading, written, message):
 
 def test_the_user_or_another_column_or_file_settles_a_doubt():
     assert column("amount", ["1.200"], decimal_mark=",") == ([1200.0], None)
+    assert column("amount", ["950", "1.200"], decimal_mark=".") == ([950.0, 1.2], None)
     assert column("date", ["01/02/03"], date_order="year-first") == ([date(2001, 2, 3)], None)
     row = read("sold;paid;price;tax\n01/02/26;01/13/2026;1.200;0,50\n").frames["orders"].row(0)
     assert (row[0], row[2]) == (date(2026, 1, 2), 1200)
