@@ -1,1 +1,1 @@
-"""Putting files of a known layout in a SQLite database, with its config."""
+"""Putting files in a SQLite database, with its config."""
