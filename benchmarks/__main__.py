@@ -7,6 +7,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from benchmarks import quality, speed
+from benchmarks.applications import reconcile
 
 SYNTHETIC = {
     "workshop": speed.workshop,
@@ -18,6 +19,7 @@ SYNTHETIC = {
     "growth": speed.growth,
     "skew": speed.skew,
     "cluster": speed.cluster,
+    "applications": reconcile.applications,
 }
 ON_PUBLIC_DATA = {
     "workshop-quality": quality.workshop,
