@@ -80,6 +80,8 @@ class Dataset:
     #: see: without the stray dates, and with the stray amounts capped.
     recorded: "Dataset | None" = None
     zones: Zones = ALL_UTC
+    #: While the amounts wait for an answer, the question.
+    amounts_in_doubt: str | None = None
     seed: int = 0
     jobs: int = 1
     started_at: datetime = field(default_factory=now)

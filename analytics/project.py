@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from analytics.analyses.behavioral import NEXT_ORDER, PredictorName
-from analytics.analyses.declaration import Analysis, AnyAnalysis, ItsSettings
+from analytics.analyses.declaration import Analysis, AnyAnalysis, ItsSettings, Reads
 from analytics.analyses.forecast import FORECAST
 from analytics.analyses.gender import GENDER
 from analytics.analyses.locate import LOCATE
@@ -25,7 +25,7 @@ from analytics.engine.forgotten import forgotten_ids, left_behind
 from analytics.engine.job import Job, Outcome, Progress
 from analytics.engine.range_tasks import Delivery
 from analytics.engine.reader import Reader
-from analytics.engine.unsettled import new_values, waiting_for
+from analytics.engine.unsettled import in_the_way, new_values, waiting_for
 from analytics.engine.writing import publish_all
 from analytics.errors import AnalyticsError, Unsettled, suggest
 from analytics.files import refuse_overwriting, replacing
@@ -404,7 +404,8 @@ class Project:
     def _reader(self, analyses: Iterable[AnyAnalysis], store: Store | None) -> Reader:
         reads, forgotten = tuple(analysis.reads for analysis in analyses), forgotten_ids(self.databases, store)
         queries, discovered = self._source.queries, not self.config.queries
-        return Reader(self.databases, queries, reads, self.run_settings, forgotten, now(), discovered)
+        doubt = in_the_way(self._source.status, Reads(money=True))
+        return Reader(self.databases, queries, reads, self.run_settings, forgotten, now(), discovered, doubt)
 
 
 class _Source(NamedTuple):

@@ -5,16 +5,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-import polars as pl
-
-from analytics.db import values
+from analytics.dataset import ALL_UTC, Zones
 from analytics.db.database import Database
+from analytics.db.dialect import Dialect
 from analytics.discovery.findings import Choices, Discovery
 from analytics.discovery.infer import elsewhere, events, known, profiles
 from analytics.discovery.infer.activity import Activity, has_money
 from analytics.discovery.infer.known import Application
 from analytics.discovery.infer.people import People, find_activity, find_people, user_key
-from analytics.discovery.proof.known_figures import Clock
 from analytics.discovery.proof.verdict import settle
 from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
@@ -25,29 +23,26 @@ SUBJECTS |= {"discount": "discount column"} | dict.fromkeys(("amount", "order", 
 MOST_OTHER_TABLES = 4
 
 
-def _in_utc(stored: pl.Series) -> pl.Series:
-    return values.times(stored, "events.occurred_at")
-
-
-def discover(db: Database, choices: Mapping[str, Any] | None = None, clock: Clock = _in_utc) -> Discovery:
+def discover(db: Database, choices: Mapping[str, Any] | None = None, zones: Zones = ALL_UTC) -> Discovery:
     """Find the users, events and items. `choices` settles what the database leaves open; see `Choices`."""
     given = Choices.given(choices or {})
     with db.explained(f"Cannot read the schema of {db.label}"):
-        survey = Survey(db, given)
-        others = _read(survey, clock)
+        survey = Survey(db, given, zones)
+        others = _read(survey)
         found = survey.found
         if given.revenue and not given.events and not found.fits:
-            found = _in_other_table(survey, others, clock) or found
+            found = _in_other_table(survey, others) or found
         for choice in given.model_fields_set & SUBJECTS.keys() - found.used_choices:
             raise AnalyticsError(
                 f"--{choice.replace('_', '-')} has no effect: no {SUBJECTS[choice]} was found. Leave it out."
             )
+        found.watch = _watch(found, survey.sql)
     if given.confirm and not found.unfitted:
         found.confirm()
     return found
 
 
-def _read(survey: Survey, clock: Clock) -> list[dict[str, str]]:
+def _read(survey: Survey) -> list[dict[str, str]]:
     """Gives the choices that would take the sales from other tables."""
     applications = known.recognise(survey)
     main = _main_application(survey, applications)
@@ -66,7 +61,7 @@ def _read(survey: Survey, clock: Clock) -> list[dict[str, str]]:
     sales = main.add_events_and_items(people) if main else activity and events.add_events(survey, people, activity)
     if sales:
         survey.found.used_choices |= {"amount", "order", "revenue"}
-        sales = settle(sales, clock)
+        sales = settle(sales)
         if sales.terms:
             survey.guess("events", f"Money is {sales.description}")
         survey.found.selects["events"], *survey.found.further_events = sales.selects()
@@ -79,13 +74,21 @@ def _read(survey: Survey, clock: Clock) -> list[dict[str, str]]:
     return [{"events": str(each.table)} for each in others][:MOST_OTHER_TABLES] + unread[:MOST_OTHER_TABLES]
 
 
-def _in_other_table(survey: Survey, others: list[dict[str, str]], clock: Clock) -> Discovery | None:
+def _watch(found: Discovery, sql: Dialect) -> dict[str, str]:
+    watch = {each.subject: query for each in found.tallies if each.known and (query := each.strangers)}
+    for table in found.dormant:
+        rows = f"select count(*) as row_count from {table.in_sql(sql)}"
+        watch[str(table)] = f"select 'refunds' as seen, row_count from ({rows}) q where row_count > 0"
+    return watch
+
+
+def _in_other_table(survey: Survey, others: list[dict[str, str]]) -> Discovery | None:
     """The user's revenue may be that of the invoices or the payments, and not of the orders."""
     choices = survey.choices
     for tables in others:
         survey.begin(choices.updated(tables | ({"users": choices.users} if choices.users else {})))
         with suppress(AnalyticsError):
-            _read(survey, clock)
+            _read(survey)
             if survey.found.fits == 1:
                 return survey.found
     return None

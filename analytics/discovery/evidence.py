@@ -8,8 +8,8 @@ import polars as pl
 
 from analytics.analyses.registry import ANALYSES
 from analytics.config.file import Config
-from analytics.config.settings import Run
-from analytics.dataset import now
+from analytics.config.settings import Run, Source
+from analytics.dataset import Zones, now
 from analytics.db.database import Database
 from analytics.discovery.findings import Discovery, Tally
 from analytics.discovery.infer.states import counts_of
@@ -55,6 +55,10 @@ class Evidence:
         return said
 
 
+def zones_of(config: Config, run: Run) -> Zones:
+    return Zones(config.section("database", Source).time_zone, run.time_zone)
+
+
 def gather(db: Database, found: Discovery, config: Config, run: Run, forgotten: pl.Series) -> Evidence:
     """`config`, `run` and `forgotten` are as a run would have them."""
     evidence = Evidence()
@@ -68,7 +72,7 @@ def gather(db: Database, found: Discovery, config: Config, run: Run, forgotten: 
             evidence.leave_out("orders", db.execute(found.lineless_orders.text())[0][0], "with no lines")
         evidence.states = [state for tally in found.tallies if tally.is_telling for state in _states(db, tally)]
 
-    reading = until(_usable(rows, forgotten, evidence.problems), run.as_of, now())
+    reading = until(_usable(rows, forgotten, zones_of(config, run), evidence.problems), run.as_of, now())
     data, (users, orders, events, revenue) = reading.data, reading.data.totals
     items = rows.frames["items"].height if "items" in rows.frames else 0
     revenue = None if revenue is None else round(revenue, 2)
@@ -80,7 +84,7 @@ def gather(db: Database, found: Discovery, config: Config, run: Run, forgotten: 
     if guests.events:
         evidence.guest_share = (guests.revenue or 0) / revenue if revenue else guests.events / events
     if data.dated:
-        moments = pl.col("occurred_at")
+        moments = data.local(pl.col("occurred_at"))
         everyone = pl.concat(each.select("occurred_at") for each in (data.events, data.guests))
         evidence.first_event, evidence.last_event = everyone.select(a=moments.min(), b=moments.max()).row(0)
     evidence.obstacles = _obstacles(reading, config, run)
@@ -91,11 +95,11 @@ def gather(db: Database, found: Discovery, config: Config, run: Run, forgotten: 
     return evidence
 
 
-def _usable(rows: Extract, forgotten: pl.Series, problems: list[str]) -> Reading:
+def _usable(rows: Extract, forgotten: pl.Series, zones: Zones, problems: list[str]) -> Reading:
     """The rest still has totals where a run would stop at a column."""
     while True:
         try:
-            return assemble(rows, forgotten)
+            return assemble(rows, forgotten, zones=zones)
         except BadColumn as error:
             relation, _, column = error.where.partition(".")
             if column == "user_id" or str(error) in problems:

@@ -174,6 +174,7 @@ class Discovery:
     receipts: list[Receipt] = field(default_factory=list)
     #: Tables of refunds that are empty so far, so that nothing shows how to read them.
     dormant: list[Table] = field(default_factory=list)
+    watch: dict[str, str] = field(default_factory=dict)
     #: How many readings give the figures that the user knows, if any were given. One by chance counts as several.
     fits: int | None = None
 
@@ -218,10 +219,4 @@ class Discovery:
     @property
     def status(self) -> Status:
         """What a run must know of this, as the config keeps it."""
-        watched = {each.subject: query for each in self.tallies if each.known and (query := each.strangers)}
-        for table in self.dormant:
-            rows = table.in_sql(self.selects["events"].sql)
-            watched[str(table)] = (
-                f"select 'refunds' as seen, n as row_count from (select count(*) as n from {rows}) q where n > 0"
-            )
-        return Status(money=self.money, open={each.option: str(each) for each in self.open_choices}, watch=watched)
+        return Status(money=self.money, open={each.option: str(each) for each in self.open_choices}, watch=self.watch)

@@ -18,7 +18,7 @@ from analytics.config.status import MoneyStatus
 from analytics.db import urls
 from analytics.db.database import Database
 from analytics.discovery.discover import discover
-from analytics.discovery.evidence import Evidence, gather
+from analytics.discovery.evidence import Evidence, gather, zones_of
 from analytics.discovery.findings import Choices, Discovery, OpenChoice, Receipt
 from analytics.engine.reader import digest
 from analytics.errors import AnalyticsError
@@ -123,7 +123,7 @@ class Proposal:
 
 
 def propose(db: Database, config: Config, run: Run, choices: Mapping[str, Any], forgotten: pl.Series) -> Proposal:
-    found = discover(db, choices)
+    found = discover(db, choices, zones_of(config, run))
     mistaken = {"order", "revenue"} if found.fits == 0 else set()
     answers = Choices.given(choices).model_dump(exclude_defaults=True, exclude={"confirm", *mistaken})
     return Proposal(db.url, found, gather(db, found, config, run, forgotten), answers)

@@ -2,8 +2,10 @@
 
 import shlex
 
+import polars as pl
 from iso4217 import Currency
 
+from analytics.dataset import Zones
 from analytics.db import values
 from analytics.db.database import Database
 from analytics.discovery.findings import Choices, Discovery, Guess, OpenChoice
@@ -18,8 +20,8 @@ CENTS = 100
 
 
 class Survey:
-    def __init__(self, db: Database, choices: Choices):
-        self.db, self.sql = db, db.dialect
+    def __init__(self, db: Database, choices: Choices, zones: Zones):
+        self.db, self.sql, self.zones = db, db.dialect, zones
         self.tables = read_catalog(db)
         self.samples = Samples(db)
         self.links = Links(self.tables, self.samples)
@@ -66,6 +68,11 @@ class Survey:
         if column.named_in_minor_units and main == 1:
             return self.minor_units
         return main if self.samples.is_whole(column) else 1
+
+    def local_times(self, stored: pl.Series) -> pl.Series:
+        """On the clock by which days and months are cut."""
+        moments = values.times(stored, "events.occurred_at", self.zones.stored, day_zone=self.zones.days)
+        return moments.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zones.days).dt.replace_time_zone(None)
 
     def number(self, select: Select, column: Column) -> Formula:
         """The column as a number. Refuses one that holds something else."""

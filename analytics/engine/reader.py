@@ -31,6 +31,7 @@ class Reader:
     started_at: datetime
     #: Whether the queries were discovered for this run, so that a change in them is no edit of the user's.
     discovered: bool = False
+    amounts_in_doubt: str | None = None
 
     @property
     def reads_events(self) -> bool:
@@ -50,7 +51,7 @@ class Reader:
         log.info("Read %s", {relation: rows.height for relation, rows in found.frames.items()})
         reading = assemble(found, self.forgotten, dated, Zones(self.databases.time_zone, self.run.time_zone))
         data = replace(reading.data, seed=self.run.seed, jobs=self.cores, started_at=self.started_at)
-        return replace(reading, data=data, queries=self.queries)
+        return replace(reading, data=replace(data, amounts_in_doubt=self.amounts_in_doubt), queries=self.queries)
 
     def user_kind(self) -> str:
         """The kind of the user ids, from the first few."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from analytics.analyses.declaration import AnyAnalysis
+from analytics.analyses.declaration import AnyAnalysis, Reads
 from analytics.config.status import Status
 from analytics.db.database import Database
 from analytics.wording import counted, listed
@@ -12,12 +12,16 @@ MOST_NAMED = 5
 
 def waiting_for(status: Status, analyses: Iterable[AnyAnalysis]) -> dict[str, str]:
     """By name, those that depend on an open choice, with what has to be answered."""
-    questions = {each.name: status.holding_up(events=each.reads.events, money=each.reads.money) for each in analyses}
-    return {
-        name: "\n".join(["The database can be read in more than one way.", *(f"- {each}" for each in open_ones)])
-        for name, open_ones in questions.items()
-        if open_ones
-    }
+    return {each.name: why for each in analyses if (why := in_the_way(status, each.reads))}
+
+
+def in_the_way(status: Status, reads: Reads) -> str | None:
+    questions = status.holding_up(events=reads.events, money=reads.money)
+    return (
+        "\n".join(["The database can be read in more than one way.", *(f"- {each}" for each in questions)])
+        if questions
+        else None
+    )
 
 
 def new_values(db: Database, status: Status) -> list[str]:

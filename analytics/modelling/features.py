@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from analytics.dataset import Array, Dataset
-from analytics.errors import AnalyticsError, suggest
+from analytics.errors import AnalyticsError, Unsettled, suggest
 from analytics.ids import id_text
 
 if TYPE_CHECKING:
@@ -83,6 +83,8 @@ def activity(data: Dataset, name: str) -> Array:
     """Days since the last order, the number of orders, or money spent less refunds."""
     users = data.users.height
     if name == "spend":
+        if data.amounts_in_doubt:
+            raise Unsettled(data.amounts_in_doubt)
         amounts = data.events["amount"].fill_null(0).to_numpy()
         return np.bincount(data.events["user"].to_numpy(), amounts, users).round(6)
     buyers = data.orders["user"].to_numpy()

@@ -85,7 +85,7 @@ def check(database, text, asks=(), choices=None, **expected):
     """Totals must be the same in the evidence, by SQL on the written queries, and in what a run reads."""
     build(database, text)
     proposal = proposed(database, **(choices or {}))
-    shown = "\n".join([*map(str, proposal.found.guesses), *proposal.queries.values()])
+    shown = "\n".join([*proposal.found.grounds, *map(str, proposal.found.guesses), *proposal.queries.values()])
     assert [choice.option for choice in proposal.open_choices] == list(asks), shown
     assert not proposal.evidence.problems
     data = dataset(database, proposal.found.queries)
@@ -94,9 +94,9 @@ def check(database, text, asks=(), choices=None, **expected):
     if "events" in proposal.queries:
         money = "sum(amount)" if totals["revenue"] is not None else "null"
         [(rows, revenue)] = database.execute(f"select count(*), {money} from ({proposal.queries['events']}) q")
-        assert rows == totals["events"] == data.events.height, shown
+        assert rows == totals["events"] == data.totals.events, shown
         if revenue is not None:
-            assert float(revenue) == pytest.approx(totals["revenue"], abs=0.006) == data.events["amount"].sum()
+            assert float(revenue) == pytest.approx(totals["revenue"], abs=0.006) == data.totals.revenue
 
     def listed(frame, name):
         return frame[name].to_list() if name in frame else None
@@ -106,6 +106,7 @@ def check(database, text, asks=(), choices=None, **expected):
         "categories": listed(data.items, "category"),
         "subcategories": listed(data.items, "subcategory"),
         "available": listed(data.items, "available"),
+        "money": proposal.money,
         "features": data.numeric_columns,
         "applications": proposal.found.applications,
         "start": data.dated and datetime.strftime(data.events["occurred_at"].min(), "%Y-%m-%d"),

@@ -19,7 +19,7 @@ from analytics.discovery.sales import Sales, Term
 COSTS = (0, 1.25, 2.25, 3.25, 4.25, 5)
 #: Among so many readings near the figure, one would hit it by chance this often.
 MOST_CHANCE = 0.25
-NEAR = 0.005
+NEAR, CENT = 0.005, 0.01
 #: Each further figure makes a chance fit at least this much rarer.
 NARROWING = 0.01
 #: Rounding each order to the cent can move a total this far.
@@ -181,12 +181,15 @@ class Search:
                     )
                 if len(hits) > 10 * MOST_CHECKED:
                     break
-            density = len(neighbours) / (2 * window) * (limit > COSTS[1])
+            # Where prices are round, so are many sums, and a round figure is hit far more often.
+            round_ones = sum(gap % 1 == 0 for gap in neighbours) if target % 1 == 0 else 0
+            rate = NARROWING ** (len(self.targets) - 1) * (limit > COSTS[1]) / (2 * window)
+            density = rate * max(len(neighbours), round_ones / CENT)
             fits = self._fitting(sorted(hits, key=lambda each: each.cost)[:MOST_CHECKED], density)
             if fits and fits[0].chance <= MOST_CHANCE:
                 return Found(fits)
             far_fetched = far_fetched or fits[:1]
-            if density * self._grain * NARROWING ** (len(self.targets) - 1) > MOST_CHANCE:
+            if density * CENT > MOST_CHANCE:
                 break
         return Found(far_fetched or [], by_chance=bool(far_fetched))
 
@@ -220,11 +223,6 @@ class Search:
             cost + more + self.changes.costs[numbers[place]], chosen, self.changes[numbers[place]], charges, unit
         )
 
-    @cached_property
-    def _grain(self) -> float:
-        """The step in which sums can differ."""
-        return 1.0 if (self.books.total(self.sales.terms) % 1 == 0).all() and (self.targets % 1 == 0).all() else 0.01
-
     def _fitting(self, readings: list[Reading], density: float) -> list[Fit]:
         """Those of the least cost that fit, and fit when the database does the sums too."""
         fits: list[Fit] = []
@@ -243,7 +241,7 @@ class Search:
             leeway = np.minimum(0.0051 + 0.008 * np.sqrt(unrounded), MOST_ROUNDING)
             orders = self.books.per_order(self.books.total(terms) * weights) / reading.unit
             is_new = not any(np.allclose(orders, each.orders, atol=0.011) for each in fits)
-            chance = density * max(self._grain, 2 * leeway.sum()) * NARROWING ** (len(self.targets) - 1)
+            chance = density * 2 * leeway.min()
             is_new &= chance <= MOST_CHANCE or not loose_fits
             if is_new and (np.abs(parts.sum(axis=1) + self.loose - self.targets) <= leeway).all():
                 sales = reading.applied_to(self.sales)

@@ -1,6 +1,6 @@
 """The figures that the user knows, and what a reading makes of each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,8 +19,6 @@ from analytics.errors import AnalyticsError
 
 #: A search by revenue holds all the sales in memory.
 MOST_ROWS = 2_000_000
-#: Gives stored times as they are on the shop's clock.
-Clock = Callable[[pl.Series], pl.Series]
 
 
 @dataclass(frozen=True)
@@ -43,19 +41,16 @@ class Figure:
 class KnownFigures:
     books: Books
     figures: list[Figure]
-    clock: Clock
     #: The ids of the figures' orders, as the database has them.
     keys: list[object]
 
     @classmethod
-    def read(
-        cls, sales: Sales, near: Surroundings, orders: Mapping[str, float], revenue: Mapping[str, float], clock: Clock
-    ) -> Self:
+    def read(cls, sales: Sales, near: Surroundings, orders: Mapping[str, float], revenue: Mapping[str, float]) -> Self:
         keys = {typed: _key_of(sales, typed) for typed in orders}
         figures = [Figure(amount, order=values.text(pl.Series([keys[typed]]))[0]) for typed, amount in orders.items()]
         figures += [Figure(amount, month=month or None) for month, amount in revenue.items()]
         if not revenue:
-            return cls(Books.sampled(sales, near, also=list(keys.values())), figures, clock, list(keys.values()))
+            return cls(Books.sampled(sales, near, also=list(keys.values())), figures, list(keys.values()))
         if sales.survey.db.execute(f"select 1 from {sales.rows.tables} limit 1 offset {MOST_ROWS}"):
             raise AnalyticsError(
                 f"--revenue searches up to {MOST_ROWS:,} rows of sales, and there are more. Give a few orders "
@@ -63,7 +58,7 @@ class KnownFigures:
             )
         if any(revenue) and "occurred_at" not in sales.rows.columns:
             raise AnalyticsError("--revenue names a month, but no date of the sales was found. Give all the revenue.")
-        return cls(Books(sales, near, None, MOST_ROWS), figures, clock, list(keys.values()))
+        return cls(Books(sales, near, None, MOST_ROWS), figures, list(keys.values()))
 
     def _within(self, figure: Figure, orders: pl.Series | None, moments: pl.Series | None, height: int) -> Array:
         """As in a run, rows with no date or a future one are no revenue."""
@@ -76,7 +71,7 @@ class KnownFigures:
 
     def _moments(self, stored: pl.Series) -> pl.Series | None:
         try:
-            return self.clock(stored)
+            return self.books.survey.local_times(stored)
         except AnalyticsError:
             if any(each.month for each in self.figures):
                 raise
@@ -98,7 +93,7 @@ class KnownFigures:
                 for number, figure in enumerate(self.figures):
                     if figure.month:
                         rows = books.children(term.related).rows
-                        moments = self.clock(rows["occurred_at"])
+                        moments = self.books.survey.local_times(rows["occurred_at"])
                         within, undated = self._within(figure, None, moments, rows.height), moments.is_null().to_numpy()
                         plain[number] = (
                             books.figure(term, beside, within & ~undated)

@@ -108,6 +108,6 @@ def _receipt(books: Books, terms: Sequence[Term], order: int, why: str) -> Recei
 
 def _day(books: Books, row: int) -> str | None:
     with suppress(AnalyticsError):
-        if "occurred_at" in books.rows and (moment := values.times(books.rows["occurred_at"], "")[row]):
+        if "occurred_at" in books.rows and (moment := books.survey.local_times(books.rows["occurred_at"])[row]):
             return f"{moment:%Y-%m-%d}"
     return None

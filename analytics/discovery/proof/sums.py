@@ -7,6 +7,7 @@ import numpy as np
 from analytics.blanks import GUEST_IDS
 from analytics.dataset import Array
 from analytics.db import values
+from analytics.discovery.proof.books import Books
 from analytics.discovery.proof.case import HALF_A_CENT, Case, Finding
 from analytics.discovery.proof.search import choices_of
 from analytics.discovery.sales import Term
@@ -24,11 +25,16 @@ def emptiness(case: Case) -> Iterator[Finding]:
         return
     if not case.before_refunds.any():
         yield "No sale that counts has any money", case.counted
-    if not case.having((~values.text(books.rows["user_id"]).is_in(GUEST_IDS)).fill_null(False).to_numpy()).any():
-        yield "No sale belongs to a user", case.counted
+    yield from ownerless(books)
     rows = books.counted[: books.rows.height]
     if "item_id" in books.rows and 2 * books.rows["item_id"].filter(rows).null_count() > rows.sum():
         yield "Most sales have no item", case.counted
+
+
+def ownerless(books: Books) -> Iterator[Finding]:
+    users = values.text(books.rows["user_id"]).filter(books.counted[: books.rows.height]).drop_nulls()
+    if users.is_in(GUEST_IDS).all():
+        yield "No sale belongs to a user", books.counted_orders
 
 
 def totals(case: Case) -> Iterator[Finding]:

@@ -186,21 +186,25 @@ def _paths(sales: Sales) -> list[list[Link]]:
     """For each table near the sales, the links from it to them."""
     survey = sales.survey
     own = [sales.orders, *filter(None, [sales.lines])]
-    paths: dict[Table, list[Link]] = {}
+    paths: dict[Column, list[Link]] = {}
 
     def add(path: list[Link]) -> None:
-        table = path[0].column.table
-        people = table.called(f".*({v.PERSON})|{v.MIRROR}") or table in sales.rows.aliases
-        if table not in paths and not people and not table.handicap and survey.samples.has_values(path[0].column):
-            paths[table] = path
+        """A table is taken again only if its rows can belong to different things, as adjustments do."""
+        column, table = path[0].column, path[0].column.table
+        is_other = table.called(f".*({v.PERSON})|{v.MIRROR}") or table in sales.rows.aliases or table.handicap
+        linked = [
+            survey.samples.of(each).is_not_null() for each in (*paths, column) if each.table is table and not is_other
+        ]
+        if linked and survey.samples.has_values(column) and not any((each & linked[-1]).any() for each in linked[:-1]):
+            paths[column] = path
 
     for link in (link for table in own for link in survey.links.children(table)):
         add([link])
     for link in survey.links.parents(sales.orders):
         if link.target.table.called(HELD_APART):
             add([Link(link.target, link.column, link.reason)])
-    for table, path in list(paths.items()):
-        if table.called(f"{v.PAYMENTS}|{v.BILLS}|{v.REFUNDS}|.*(slip|credit|unit|intent)"):
+    for path in list(paths.values()):
+        if (table := path[0].column.table).called(f"{v.PAYMENTS}|{v.BILLS}|{v.REFUNDS}|.*(slip|credit|unit|intent)"):
             for link in survey.links.children(table):
                 if survey.samples.is_unique(link.target):
                     add([link, *path])

@@ -12,9 +12,10 @@ from analytics.discovery.proof.candidates import Candidates
 from analytics.discovery.proof.case import Case, Doubt
 from analytics.discovery.proof.doubts import doubts_about
 from analytics.discovery.proof.fitting import Fit, Search
-from analytics.discovery.proof.known_figures import Clock, KnownFigures
+from analytics.discovery.proof.known_figures import KnownFigures
 from analytics.discovery.proof.receipts import oddest
 from analytics.discovery.proof.reconcile import Equation, Reconciler, without_charges
+from analytics.discovery.proof.sums import ownerless
 from analytics.discovery.proof.surroundings import Surroundings
 from analytics.discovery.proof.unpaid import leave_out_unpaid
 from analytics.discovery.query import Select
@@ -28,7 +29,7 @@ ABOUT_MONEY = (MONEY, "events", "states", "currency", "money-unit", "discount")
 ANSWERS = "--confirm, or give a figure that you know: --order ID=AMOUNT or --revenue [YYYY-MM=]AMOUNT"
 
 
-def settle(sales: Sales, clock: Clock) -> Sales:
+def settle(sales: Sales) -> Sales:
     """The final reading. Its status, the grounds for that and any receipts are added to what is found."""
     survey = sales.survey
     found, choices = survey.found, survey.choices
@@ -45,9 +46,9 @@ def settle(sales: Sales, clock: Clock) -> Sales:
     if choices.amount:
         doubts, found.grounds = [], ["You gave the amount."]
     if choices.order or choices.revenue:
-        known = KnownFigures.read(sales, near, choices.order or {}, choices.revenue or {}, clock)
+        known = KnownFigures.read(sales, near, choices.order or {}, choices.revenue or {})
         if fit := _fit(known, sales):
-            return _adopt(known, fit, clock)
+            return _adopt(known, fit)
         doubts = doubts or [Doubt("Your figure is not ours", books.counted_orders)]
     _conclude(books, doubts, vouched=bool(choices.amount or choices.states or choices.money_unit or choices.discount))
     return sales
@@ -134,7 +135,7 @@ def _fit(known: KnownFigures, sales: Sales) -> Fit | None:
     return None
 
 
-def _adopt(known: KnownFigures, fit: Fit, clock: Clock) -> Sales:
+def _adopt(known: KnownFigures, fit: Fit) -> Sales:
     """All the revenue settles every doubt. A few orders settle only those that are about them."""
     sales, found = fit.sales, fit.sales.survey.found
     figures = listed([str(each) for each in known.figures])
@@ -145,7 +146,10 @@ def _adopt(known: KnownFigures, fit: Fit, clock: Clock) -> Sales:
     for tally in (each for each in sales.recounted.values() if each.option == "currency"):
         found.currency = str(tally.counted[0]).strip().upper() if len(tally.counted) == 1 else None
     books, doubts, unsettled = known.books, [], set()
-    if all(each.order for each in known.figures):
+    if not all(each.order for each in known.figures):
+        books = Books.sampled(sales, books.near)
+        doubts = [Doubt(*each) for each in ownerless(books) if books.orders]
+    else:
         books = Books.sampled(sales, books.near, also=known.keys)
         given = books.keys.is_in([each.order for each in known.figures]).fill_null(False).to_numpy()
         doubts = [each for each in _examine(books, fresh=False) if not (each.orders & given).any()]
