@@ -39,14 +39,17 @@ def build(url: str, users: int = 2000, seed: int = 0) -> dict[str, float]:
 
 
 def totals(frames: Frames) -> dict[str, float]:
-    """Complete orders of users who are not deleted, less refunds. An order that only refunds is not counted as one."""
+    """Complete orders of guests and of users who are not deleted, less refunds. One that only refunds is no order."""
     users = frames["users"].filter(pl.col("deleted_at").is_null())
-    orders = frames["orders"].filter(state="complete").join(users, left_on="user_id", right_on="id", how="semi")
-    lines = frames["line_items"].join(orders, left_on="order_id", right_on="id", how="semi")
+    of_guests = pl.col("user_id").is_null()
+    orders = frames["orders"].filter(of_guests | pl.col("user_id").is_in(users["id"].implode()), state="complete")
+    lines = frames["line_items"].join(orders.select("user_id", order_id="id"), on="order_id")
+    amount = pl.col("price") * pl.col("quantity")
     return {
         "users": users.height,
         "orders": lines.filter(pl.col("quantity") > 0)["order_id"].n_unique(),
         "events": lines.height,
         "items": frames["products"].height,
-        "revenue": round(float((lines["price"] * lines["quantity"]).sum()), 2),
+        "revenue": round(lines.select(amount.sum()).item(), 2),
+        "guest_revenue": round(lines.select(amount.filter(of_guests).sum()).item(), 2),
     }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
@@ -29,11 +30,11 @@ def _figures(given: object) -> object:
     if not isinstance(given, Mapping):
         typed = given if isinstance(given, list | tuple) else [given]
         given = dict(str(each).rpartition("=")[::2] for each in typed)
-    try:
+    with suppress(AnalyticsError):
         figures = {str(key).strip(): values.numbers(pl.Series([str(each)]), "it").item() for key, each in given.items()}
-    except AnalyticsError:
-        raise ValueError("write the amount as 1234.50") from None
-    return figures
+        if None not in figures.values():
+            return figures
+    raise ValueError("write the amount as 1234.50")
 
 
 def _orders(given: object) -> object:

@@ -312,5 +312,5 @@ class Sales:
         for name, own_value in related.columns.items():
             if name in self.rows.columns:
                 refunds.columns[name] = f"coalesce({own_value}, {alias}.{name})" if name in kept else own_value
-        refunds.where(f"{value} <> 0", "")
+        refunds.where(f"{self.value(refunds, Term(term.name, term.factors[:1]))} <> 0", "")
         return refunds

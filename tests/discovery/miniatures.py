@@ -15,9 +15,11 @@ import pytest
 from analytics.analyses.registry import ANALYSES
 from analytics.config.file import Config
 from analytics.config.settings import Run
+from analytics.dataset import now
 from analytics.db import urls
 from analytics.db.connect import open_database
 from analytics.discovery.proposal import propose
+from analytics.engine.bounds import until
 from analytics.engine.extract import extract
 from analytics.engine.reading import assemble
 
@@ -76,9 +78,8 @@ def proposed(database, **choices):
 
 def dataset(database, queries):
     with open_database(urls.parse(database.url)) as db:
-        return assemble(
-            extract(db, queries, [each.reads for each in ANALYSES.values()], {}), pl.Series(dtype=pl.Int64)
-        ).data
+        rows = extract(db, queries, [each.reads for each in ANALYSES.values()], {})
+    return until(assemble(rows, pl.Series(dtype=pl.Int64)), None, now()).data.facts
 
 
 def check(database, text, asks=(), choices=None, **expected):
@@ -109,7 +110,7 @@ def check(database, text, asks=(), choices=None, **expected):
         "money": proposal.money,
         "features": data.numeric_columns,
         "applications": proposal.found.applications,
-        "start": data.dated and datetime.strftime(data.events["occurred_at"].min(), "%Y-%m-%d"),
+        "start": data.dated and data.events.height and datetime.strftime(data.events["occurred_at"].min(), "%Y-%m-%d"),
     }
     actual |= {name: listed(data.users, name) for name in ("id", "first_name", "full_name", "ip", "country", "gender")}
     assert {name: actual[name] for name in expected} == expected, shown

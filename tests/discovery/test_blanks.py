@@ -27,8 +27,7 @@ def guests_are_no_users(database, customer):
     queries = proposed(database).queries
     insert(database, "orders", [(blank, 1, "2020-01-02") for blank in SPELLINGS])
     assert dataset(database, queries).users.height == 1
-    left_out = proposed(database).evidence.left_out
-    assert {"relation": "events", "rows": len(SPELLINGS), "why": "with no user (guests)"} in left_out
+    assert proposed(database).totals["guest_revenue"] == len(SPELLINGS)
 
 
 def test_a_blank_id_is_a_guest(database):

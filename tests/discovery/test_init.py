@@ -39,17 +39,19 @@ CHARGES = "[charges] *id, user_id, amount, created_at\n 1, 1, 1999, 2020-01-01"
         (orders("status", 0, 1, 2, ""), "states", "2,(none)", "revenue", 7),
         (orders("currency", "USD", "USD", "EUR", "eur"), "currency", "eur", "revenue", 7),
         (CHARGES, "money-unit", "whole", "revenue", 1999),
-        (orders("note", "a") + LINES, "discount", "percent", "revenue", 90),
+        (orders("note", "a").replace("total", "weight") + LINES, "discount", "percent", "revenue", 90),
     ],
 )
-def test_an_open_choice_stops_a_run_until_it_is_settled(sqlite, userlore, tables, option, answer, total, settled):
+def test_an_open_choice_holds_up_what_depends_on_it_until_it_is_settled(
+    sqlite, userlore, tables, option, answer, total, settled
+):
     build(sqlite, USERS + tables)
-    before = sqlite.tables()
     assert f"userlore init --{option} " in userlore("run", "--db", sqlite.url, status=1).stderr
-    assert sqlite.tables() == before
     assert f"--{option} " in userlore("init", "--db", sqlite.url).stderr
-    assert "OPEN CHOICE" in Path("analytics.toml").read_text()
-    document = userlore("init", "--force", f"--{option}", answer, "--json")
+    assert option in tomllib.loads(Path("analytics.toml").read_text())["discovery"]["open"]
+    assert f"userlore init --{option} " in userlore("segment", status=1).stderr
+    userlore("gender", status=int(option == "users"))
+    document = userlore("init", f"--{option}", answer, "--json")
     assert (document["totals"][total], document["open_choices"]) == (settled, [])
 
 
@@ -162,9 +164,11 @@ def test_init_and_run_agree_on_the_analyses_and_the_totals(sqlite, userlore, day
         "skipped"
     ]
     assert "similar" in done["results"] and ("forecast" in done["results"]) == (days == 60)
-    totals = {name: done["results"]["overview"][name] for name in ("users", "orders", "events", "revenue")}
+    totals = {
+        name: done["results"]["overview"][name] for name in ("users", "orders", "events", "revenue", "guest_revenue")
+    }
     assert foreseen["totals"] == totals | {"items": 0}
-    assert (totals["orders"], totals["revenue"]) == (200, sum(row[2] for row in rows[:201]))
+    assert (totals["orders"], totals["revenue"]) == (201, sum(row[2] for row in rows[:202]))
 
 
 def test_the_ledger_and_not_the_prefix_says_which_tables_are_ours(database, userlore):

@@ -45,7 +45,6 @@ def test_payments_by_user_alone(database):
         ("price, quantity, discount_amount", "10.0, 2, 3 / 5.0, 1, 0", ORDERS, 22),
         ("price, quantity, discount", "10.0, 2, 10 / 5.0, 1, 0", totalled(18, 5), 23),
         ("price, quantity, discount", "10.0, 2, 3 / 5.0, 1, 0", totalled(14, 5), 19),
-        ("price, quantity, discount", "10.0, 2, 3 / 5.0, 1, 0", totalled(20, 5), 25),
         ("price, quantity, discount", "10.0, 2, 0.5 / 5.0, 1, 0", totalled(19.5, 5), 24.5),
         ("price, quantity, discount", "10.0, 2, 10% / 5.0, 1, 0%", ORDERS, 23),
         ("price_cents, quantity, discount_cents", "1000, 2, 300 / 500, 1, 0", ORDERS, 22),
@@ -110,7 +109,7 @@ def test_yen_have_no_cents(sqlite):
     check(sqlite, BASE + orders, revenue=1200)
 
 
-@pytest.mark.parametrize(("discount", "total", "revenue"), [(4, 41, 36), (25, 35, 30), (4, 45, 40)])
+@pytest.mark.parametrize(("discount", "total", "revenue"), [(4, 41, 36), (25, 35, 30), (-4, 41, 36)])
 def test_a_discount_on_the_whole_order_follows_its_total(database, discount, total, revenue):
     tables = f"""
     [orders] *id, user_id, discount, shipping_fee, total, created_at

@@ -103,7 +103,7 @@ def test_the_many_partners_buy_and_the_few_users_sell(sqlite):
         [sale_order_line] order_id>sale_order.id, product_id>product_product.id, price_unit, price_subtotal
          1, 1, 10.5, 21.0 / 2, 2, 8.0, 8.0
     """
-    check(sqlite, text, users=5, revenue=29, names=["Tea"], categories=["drink"])
+    check(sqlite, text, ["money"], users=5, revenue=29, names=["Tea"], categories=["drink"])
 
 
 def test_an_item_is_found_by_its_key_and_its_categories_may_be_translated(database):

@@ -18,7 +18,16 @@ def test_flat_order_lines_with_returns_and_guests(database, typed):
     3, 71053, ?, 9, 2010-12-03 09:00:00, 3.0, {blank}, France
     4, 85123A, HEART, 1, 2010-12-04 09:00:00, 2.55, 13047.0, Spain
     """
-    check(database, tables, users=2, orders=2, revenue=20.85, names=["LANTERN", "HEART"], country=["Spain", "France"])
+    check(
+        database,
+        tables,
+        users=2,
+        orders=3,
+        revenue=47.85,
+        guest_revenue=27,
+        names=["LANTERN", "HEART"],
+        country=["Spain", "France"],
+    )
 
 
 def test_spreadsheet_with_spaced_headings_and_local_dates(database):
@@ -48,7 +57,7 @@ def test_an_order_total_repeated_on_each_line_counts_once(database):
     1, a@example.com, A, 10.0, 2020-01-01 / 1, a@example.com, B, 10.0, 2020-01-01 / 2, b@example.com, A, 4.0, 2020-01-02
     3, guest, A, 50.0, 2020-01-02
     """
-    check(database, tables, users=2, revenue=14)
+    check(database, tables, users=2, revenue=64, guest_revenue=50)
 
 
 def test_equal_line_prices_are_not_taken_for_a_repeated_total(sqlite):
@@ -57,7 +66,7 @@ def test_equal_line_prices_are_not_taken_for_a_repeated_total(sqlite):
     1, 5, A, 10.0, 2020-01-01 / 1, 5, B, 10.0, 2020-01-01 / 2, 6, A, 4.0, 2020-01-02 / 2, 6, B, 4.0, 2020-01-02
     3, 0, A, 50.0, 2020-01-02
     """
-    check(sqlite, tables, users=2, revenue=28)
+    check(sqlite, tables, users=2, revenue=78, guest_revenue=50)
 
 
 def test_orders_and_lines_without_a_table_of_users(database):
@@ -87,7 +96,9 @@ def test_ratings_with_epoch_times_and_ids_from_zero(database):
     [tags] userId, movieId, tag, timestamp
     1, 1, pixar, 1445714994
     """
-    check(database, tables, users=3, events=4, revenue=None, names=["Toy Story", "Heat"], start="2000-07-30")
+    check(
+        database, tables, ["events"], users=3, events=4, revenue=None, names=["Toy Story", "Heat"], start="2000-07-30"
+    )
 
 
 def test_a_click_log_counts_prices_only_for_purchases(database):
@@ -98,11 +109,11 @@ def test_a_click_log_counts_prices_only_for_purchases(database):
     2019-10-02T00:00:00Z, cart, 2, shoes, 30.0, 52, s2 / 2019-10-02T00:00:00Z, view, 2, shoes, 30.0, , s3
     """
     check(
-        database, tables, users=2, events=3, orders=2, revenue=100.5, categories=["phones", "shoes"], start="2019-09-30"
+        database, tables, users=2, events=4, orders=3, revenue=100.5, categories=["phones", "shoes"], start="2019-09-30"
     )
 
 
-def test_a_community_needs_no_questions(database):
+def test_a_community_is_asked_which_log_counts(database):
     tables = """
     [users] *id, name, email, password, remember_token, karma, is_bot
     1, Ann Lee, a@example.com, x, y, 10, false / 2, Bob Ray, b@example.com, x, y, 3, false
@@ -118,7 +129,7 @@ def test_a_community_needs_no_questions(database):
     [likes] *id, user_id, post_id, created_at
     1, 2, 1, 2020-01-03 / 2, 1, 2, 2020-01-04 / 3, 3, 2, 2020-01-04
     """
-    check(database, tables, users=2, events=2, names=["First", "Second"], features=["karma"])
+    check(database, tables, ["events"], users=2, events=2, names=["First", "Second"], features=["karma"])
 
 
 def test_a_plain_users_table_without_a_primary_key(database):

@@ -59,10 +59,10 @@ def test_a_payment_that_is_left_out_is_not_refunded_too(database, refunds, reven
     check(database, f"{BASE}{ORDERS}{payments}[refunds] *id, {refunds}", revenue=revenue)
 
 
-def test_refunds_in_unknown_states_are_named(sqlite):
+def test_refunds_in_unknown_states_leave_the_money_open(sqlite):
     refunds = "[refunds] *id, order_id, amount, status\n 1, 1, 2.5, 0 / 2, 1, 2.5, 1"
-    proposal = check(sqlite, BASE + ORDERS + LINES + refunds, revenue=33)
-    assert "refunds.amount is not subtracted." in proposal.found.notes
+    proposal = check(sqlite, BASE + ORDERS + LINES + refunds, ["money"], revenue=33)
+    assert "rows in refunds" in proposal.open_choices[0].question
 
 
 def test_refunds_where_users_have_no_table(database):
@@ -72,7 +72,7 @@ def test_refunds_where_users_have_no_table(database):
     [refunds] *id, order_id, amount
     1, 1, 2.0 / 2, 2, 1.0
     """
-    check(database, tables, users=1, revenue=8.5)
+    check(database, tables, users=1, revenue=11.5, guest_revenue=3)
 
 
 def test_an_authorisation_and_its_capture_are_one_payment(database):
@@ -83,10 +83,12 @@ def test_an_authorisation_and_its_capture_are_one_payment(database):
     check(database, BASE + ORDERS + BARE_LINES + payments, revenue=7.5)
 
 
-@pytest.mark.parametrize(("kinds", "revenue"), [(("deposit", "purchase"), 4.5), (("deposit", "payment"), 14)])
-def test_filling_a_wallet_is_no_sale_but_a_part_payment_is(sqlite, kinds, revenue):
+@pytest.mark.parametrize(
+    ("kinds", "asks", "revenue"), [(("deposit", "purchase"), [], 4.5), (("deposit", "payment"), ["money"], 14)]
+)
+def test_filling_a_wallet_is_no_sale_but_a_part_payment_is(sqlite, kinds, asks, revenue):
     ledger = "[transactions] *id, user_id, type, amount, day\n 1, 1, {}, 9.5, 2020-01-01 / 2, 1, {}, 4.5, 2020-01-02"
-    check(sqlite, BASE + ledger.format(*kinds), revenue=revenue)
+    check(sqlite, BASE + ledger.format(*kinds), asks, revenue=revenue)
 
 
 def test_a_newline_in_a_state_survives_in_a_subquery(database):

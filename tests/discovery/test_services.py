@@ -58,7 +58,8 @@ def test_invoices_come_before_list_prices(sqlite):
 def test_a_rate_is_multiplied_by_its_own_count(sqlite, columns, revenue):
     rooms = "[rooms] *id, name, price_per_night\n 1, Attic, 40.0\n"
     bookings = f"[bookings] *id, user_id, room_id, {columns}, created_at\n 1, 1, 1, 3, 50.5, 2020-01-01"
-    check(sqlite, USERS + rooms + bookings, revenue=revenue)
+    unused_money = columns in ("nights, floor", "adults, nightly_rate", "amount, final_amount")
+    check(sqlite, USERS + rooms + bookings, ["money"] * unused_money, revenue=revenue)
 
 
 def test_a_ticket_costs_what_its_type_does(sqlite):

@@ -10,8 +10,7 @@ def test_sample_shop_gives_the_generators_totals(database):
     totals = shop.build(database.url, 600, 3)
     proposal = proposed(database)
     assert proposal.totals == totals
-    assert proposal.evidence.order_totals == pytest.approx(totals["revenue"])
-    assert not proposal.open_choices
+    assert (proposal.money, proposal.open_choices) == ("proved", [])
 
 
 def test_names_with_spaces_text_ids_and_a_fractional_discount(database):
@@ -83,8 +82,8 @@ def test_header_and_detail_with_a_person_table_and_two_levels_of_category(databa
     1, 1, Road / 2, 1, Touring
     [product] *productid, name, productsubcategoryid, listprice, sellenddate
     700, Racer, 1, 1.0, / 701, Tourer, 2, 1.0, 2013-05-29
-    [salesorderheader] *salesorderid, orderdate, status, customerid, salespersonid, subtotal, totaldue
-    1, 2011-05-31, 5, 1, 9, 290.0, 333.3 / 2, 2011-06-01, 5, 2, 9, 50.0, 60.0
+    [salesorderheader] *salesorderid, orderdate, status, customerid, salespersonid, subtotal, taxamt, totaldue
+    1, 2011-05-31, 5, 1, 9, 290.0, 43.3, 333.3 / 2, 2011-06-01, 5, 2, 9, 50.0, 10.0, 60.0
     [salesorderdetail] salesorderid, *salesorderdetailid, orderqty, productid, unitprice, unitpricediscount
     1, 1, 2, 700, 100.0, 0 / 1, 2, 1, 701, 100.0, 0.1 / 2, 3, 1, 700, 50.0, 0
     [purchaseorderheader] *purchaseorderid, employeeid, orderdate, subtotal
@@ -237,7 +236,7 @@ def test_columns_with_table_prefixes(database):
     [part] *p_partkey, p_name, p_retailprice
     1, bolt, 9.0 / 2, nut, 9.0
     [orders] *o_orderkey, o_custkey, o_totalprice, o_orderdate
-    1, 1, 99.0, 1996-01-02 / 2, 2, 99.0, 1996-12-01
+    1, 1, 141.0, 1996-01-02 / 2, 2, 10.0, 1996-12-01
     [lineitem] l_orderkey, l_partkey, l_quantity, l_extendedprice, l_discount, l_tax
     1, 1, 17, 100.0, 0.04, 0.02 / 1, 2, 3, 50.0, 0.1, 0.06 / 2, 1, 1, 10.0, 0, 0
     """
@@ -263,8 +262,8 @@ def test_states_in_a_lookup_table_and_translated_names(database):
     [oc_order_total] *order_total_id, order_id, code, value
     1, 1, total, 25.0
     """
-    proposal = check(database, tables, users=1, revenue=20, names=["Phone"])
-    assert proposal.evidence.guest_share == 0.5
+    proposal = check(database, tables, ["money"], users=1, revenue=30, names=["Phone"])
+    assert proposal.evidence.guest_share == pytest.approx(1 / 3)
 
 
 def test_star_schema(database):
@@ -332,7 +331,7 @@ def test_binary_ids_and_a_shared_guest_account(database):
     [orders] *id, customer_id:blob, total, created_at
     1, 00ff, 5.5, 2020-01-01 / 2, 01aa, 70.0, 2020-01-01 / 3, 02bb, 9.0, 2020-01-01
     """
-    check(database, tables, id=[b"\x00\xff"], revenue=5.5)
+    check(database, tables, id=[b"\x00\xff"], revenue=75.5, guest_revenue=70)
 
 
 def test_large_ids_and_a_link_from_text_to_integers(database):

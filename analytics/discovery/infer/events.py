@@ -42,7 +42,7 @@ def add_events(survey: Survey, people: People, activity: Activity) -> Sales:
     if not activity.is_sale and (flags := leave_out_flagged(survey, select, table, v.DELETED)):
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out")
     if activity.is_sale and not seen_states and (activities.has_money(table) or activities.has_money(detail)):
-        outcomes.drop_undone(survey, select, table)
+        outcomes.drop_undone(sales)
     if activity.lines:
         states.keep_sound_rows(survey, select, detail)
         _drop_charges(survey, select, detail)

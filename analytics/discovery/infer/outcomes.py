@@ -2,10 +2,9 @@
 
 from analytics.discovery.infer import states
 from analytics.discovery.query import Select
+from analytics.discovery.sales import Sales
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
-from analytics.discovery.schema.catalog import Table
-from analytics.discovery.survey import Survey
 
 #: The tables to look in, the states that undo a sale, and whether every row of the order must have one.
 RECORDS = (
@@ -14,7 +13,8 @@ RECORDS = (
 )
 
 
-def drop_undone(survey: Survey, select: Select, orders: Table) -> None:
+def drop_undone(sales: Sales) -> None:
+    survey, select, orders = sales.survey, sales.rows, sales.orders
     for tables, undoing, every in RECORDS:
         for link in survey.links.children(orders, tables)[:1]:
             record = Select.of(survey.sql, link.column.table)
@@ -30,5 +30,6 @@ def drop_undone(survey: Survey, select: Select, orders: Table) -> None:
                 listing = record.selecting({"id": key}, group_by=[key], having=test)
                 ours = survey.sql.comparable(select.ref(link.target), link.target.type, link.column.type)
                 why = f"whose {column} is {'only ever' if every else 'ever'} {' or '.join(undone)}"
+                sales.understood.add(column)
                 select.where(f"{ours} not in", why, subquery=listing)
                 survey.guess("events", f"Rows of {orders} {why} are left out", "they have no state of their own")

@@ -78,9 +78,10 @@ def find_people(survey: Survey) -> People:
     named = sorted((table for table in survey.tables if likeness(table)), key=likeness, reverse=True)
     found = [people for table in named[:SHORTLIST] if (people := _candidate(survey, table))]
     found = [each for each in found if survey.samples.size(each.table)] or found
-    is_weak = not any(each.standing or each.score >= WELL_NAMED for each in found)
-    if (is_weak or _sell_to_others(survey, found)) and (alone := _without_table(survey)):
+    if not any(each.standing or each.score >= WELL_NAMED for each in found) and (alone := _without_table(survey)):
         return alone
+    if buyers := _buyers_without_accounts(survey, found):
+        return buyers
     if not found:
         return _wide_table(survey)
 
@@ -99,13 +100,17 @@ def find_people(survey: Survey) -> People:
     return best
 
 
-def _sell_to_others(survey: Survey, found: list[People]) -> bool:
-    """Whether the orders are by people who have no account, and the accounts are the sellers'."""
+def _buyers_without_accounts(survey: Survey, found: list[People]) -> People | None:
+    """The orders may be by people who only leave an address, and the accounts be the sellers'."""
     sales = (each for people in found for each in people.activities if each.table.activity_score >= v.SALE)
     if not all(_has_many_buyers(survey, each) for each in sales):
-        return False
-    named = (each for each in survey.tables if each.activity_score > v.SALE and each.named(*v.BUYERS_EMAIL))
-    return any(activities.has_money(table) and survey.samples.size(table) for table in named)
+        return None
+    for table in sorted(survey.tables, key=lambda each: (each.handicap, -each.activity_score)):
+        is_sales = table.activity_score > v.SALE and activities.has_money(table)
+        if address := is_sales and survey.samples.label(table, *v.BUYERS_EMAIL):
+            survey.guess("users", f"Users are the distinct values of {address}", "the buyers have no accounts")
+            return People(address, own_table=False, activities=[activities.complete(survey, Activity(table, address))])
+    return None
 
 
 def _has_many_buyers(survey: Survey, sales: Activity) -> bool:

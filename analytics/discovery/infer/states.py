@@ -105,11 +105,7 @@ def state_column(survey: Survey, table: Table, *patterns: str) -> Column | None:
     for column in table.named(*(f"({pattern})(id)?" for pattern in patterns)):
         if column.kind == "other" or not survey.samples.has_values(column):
             continue
-        seen = survey.samples.filled(column).unique().to_list()
-        postal = table.named(".*(city|zip|zipcode|postcode|postalcode|country|region)")
-        geographic = postal or all(names.matches("[A-Z]{2}", str(each)) for each in seen)
-        meaningless = all(verdict is None for verdict in meanings.verdicts(seen, False).values())
-        if not (column.called("state(id)?") and geographic and meaningless):
+        if not meanings.is_postal(column, survey.samples.filled(column).unique().to_list()):
             return column
     return None
 

@@ -8,6 +8,8 @@ from analytics.discovery.survey import CENTS, Survey
 
 #: A column of tax with no more values than this may hold rates.
 FEW_RATES = 10
+#: Whole numbers that are mostly this large are worth a question.
+LARGE = 1000
 
 
 def divisor(survey: Survey, column: Column, nearby: list[Table], listed: Column | None) -> int:
@@ -21,8 +23,9 @@ def divisor(survey: Survey, column: Column, nearby: list[Table], listed: Column 
     figures = _whole_figures(survey, column)
     if figures is None or (figures >= CENTS).sum() <= len(figures) / 2:
         return 1
+    is_large = 2 * (figures >= LARGE).sum() > len(figures)
     if column.kind != "integer":
-        return _asked(survey, column, figures, 1) if _end_like_cents(figures, rounded=False) else 1
+        return _asked(survey, column, figures, 1) if is_large and _end_like_cents(figures, rounded=False) else 1
     tables, is_dear = (column.table, *nearby), survey.found.currency in v.DEAR_CURRENCIES
     processor = any(table.named(".*(stripe|paymentintent|processor).*") for table in tables)
     # Tax in whole dollars would have been rounded beyond what any law allows.
@@ -33,7 +36,9 @@ def divisor(survey: Survey, column: Column, nearby: list[Table], listed: Column 
     on_sale = _whole_figures(survey, listed) if listed and listed.kind == "integer" else None
     likely = processor or is_dear or _end_like_cents(figures)
     likely = likely or (on_sale is not None and _end_like_cents(on_sale))
-    return _asked(survey, column, figures, minor if likely and (figures >= CENTS).sum() >= 0.9 * len(figures) else 1)
+    if likely and (figures >= CENTS).sum() >= 0.9 * len(figures):
+        return _asked(survey, column, figures, minor)
+    return _asked(survey, column, figures, 1) if is_large and (is_dear or not survey.found.currency) else 1
 
 
 def _whole_figures(survey: Survey, column: Column) -> pl.Series | None:

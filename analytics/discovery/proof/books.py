@@ -180,10 +180,9 @@ class Books:
         return Related.along(self.sales, Select.of(self.survey.sql, key.table), [Link(key, key, "")])
 
     def children(self, related: Related) -> Children:
-        if related not in self._children and (
-            twin := next((each for each in self._children if each.rows is related.rows), None)
-        ):
-            return self._children[twin]
+        # A term may differ from the reading's only in how it is dated.
+        known = (each.related for each in (*self._terms, *self.near.others) if each.related)
+        related = next((each for each in known if each.rows is related.rows), related)
         if related not in self._children:
             rows, sold = related.rows.selecting({}), self.rows[related.sold]
             if not self._whole and sold.n_unique() <= MOST_LISTED:
@@ -201,6 +200,9 @@ class Books:
     def gathered(self, related: Related, of_children: Array) -> Array:
         children = self.children(related)
         return np.bincount(children.places, of_children[children.own], len(self.order_at))
+
+    def with_rows_in(self, related: Related) -> Array:
+        return self.per_order(self.gathered(related, np.ones(self.children(related).rows.height))) > 0
 
     def figure(self, term: Term, beside: Sequence[Term] = (), of_children: Array | None = None) -> Array:
         """What a term adds at each place, if that counts. A refund's limit follows from the terms `beside` it."""

@@ -41,6 +41,13 @@ def changed(terms: Sequence[Term], changes: Iterable[Change]) -> list[Term]:
     return list(terms)
 
 
+def _dated_by_the_sale(refund: Term) -> Iterator[Term]:
+    """Some shops set a refund against the month of its sale."""
+    if refund.related and "occurred_at" in refund.related.columns:
+        columns = {name: each for name, each in refund.related.columns.items() if name != "occurred_at"}
+        yield replace(refund, related=replace(refund.related, columns=columns))
+
+
 class Candidates:
     def __init__(self, books: Books, terms: Sequence[Term]):
         self.books, self.terms, self.survey, self.near = books, list(terms), books.survey, books.near
@@ -184,6 +191,7 @@ class Candidates:
             signed, named = bool((sums < 0).any()), self.says(v.COMES_OFF, term)
             cost = PLAIN if named or signed else ODD if is_money(column) else ODD + SLIGHT
             cost += SLIGHT / 4 * (bool(term.related) + len(term.only) + len(term.factors) - 1)
+            cost += SLIGHT * (signed and bool((sums > 0).any()) and not named)  # What it adds may be a charge.
             removed = (used[column],) if column in used and not term.related else ()
             yield Change(cost, removed, (replace(term, sign=1 if signed and sums.sum() < 0 else -1),))
             if signed and sums.sum() > 0:
@@ -200,11 +208,7 @@ class Candidates:
             yield Change(PLAIN, (term,))
             yield from (Change(SLIGHT, (term,), (each,)) for each in self._limits(term, total) if each != term)
             yield from (Change(PLAIN, (term,), (term.rescaled(each),)) for each in (100, 0.01))
-            if term.related and term.related.columns.get("occurred_at"):
-                undated = replace(
-                    term.related, columns={k: each for k, each in term.related.columns.items() if k != "occurred_at"}
-                )
-                yield Change(SLIGHT, (term,), (replace(term, related=undated),))
+            yield from (Change(SLIGHT, (term,), (each,)) for each in _dated_by_the_sale(term))
         for term, sums in self.all.items():
             sparse = term.related and 2 * np.count_nonzero(sums) < self.books.counted_orders.sum()
             if not (self.takes_back(term) or sparse):
@@ -216,7 +220,7 @@ class Candidates:
             if self.only_adds(term):  # The tax or shipping within a refund, which the sale did not count.
                 yield Change(cost - SLIGHT, (), (replace(refund, sign=1),))
                 continue
-            for place, each in enumerate(self._limits(refund, total)):
+            for place, each in enumerate([*self._limits(refund, total), *_dated_by_the_sale(refund)]):
                 yield Change(cost + SLIGHT / 4 * bool(place), present, (each,))
                 yield from [Change(cost + SLIGHT, (), (each,))] * bool(present)
 

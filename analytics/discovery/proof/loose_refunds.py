@@ -22,10 +22,10 @@ def variants(sales: Sales) -> Iterator[Sales]:
             rows, Term.of(amount, divisor=survey.divisor_beside(amount, sales.terms[0].divisor), absolute=True)
         )
         rows.columns = {"user_id": rows.ref(owner), "amount": formula("-{}", value)}
-        if when := next(
-            filter(survey.samples.holds_times, amount.table.named(f"refund(ed)?{v.WHEN}", *v.OCCURRED)), None
-        ):
+        if when := survey.samples.date_of_refund(amount.table):
             rows.columns["occurred_at"] = rows.ref(when)
+        elif "occurred_at" in sales.rows.columns:  # A run would leave them out.
+            continue
         rows.where(f"{value} <> 0", "")
         variant.loose, variant.loose_refunds = [*sales.loose, rows], amount
         yield variant

@@ -8,7 +8,7 @@ import numpy as np
 
 from analytics.dataset import Array
 from analytics.discovery.proof.books import Books
-from analytics.discovery.proof.candidates import PLAIN, SLIGHT, Candidates, Change, changed
+from analytics.discovery.proof.candidates import ODD, Candidates, Change, changed
 from analytics.discovery.proof.search import Combinations, choices_of, pairs_summing
 from analytics.discovery.sales import Term
 from analytics.discovery.schema import vocabulary as v
@@ -50,12 +50,8 @@ class Reconciler:
 
     def with_total(self) -> Equation | None:
         """The reading that agrees best with the order's total or its payments; None if there are neither."""
-        priced_at = self.terms[0].column
-        totals = {
-            each: self.books.counting(each)
-            for each in self.candidates.totals()
-            if not priced_at or each.column is not priced_at
-        }
+        used = {self.terms[0].column, *self.books.sales.understood} - {None}
+        totals = {each: self.books.counting(each) for each in self.candidates.totals() if each.column not in used}
         if self.is_priced_whole:  # A copy of the total, or a part of it, is no witness to it.
             totals = {term: sums for term, sums in totals.items() if not self.books.agree(sums, self.ours).all()}
         totals |= self.candidates.paid(next(reversed(totals.values()), self.ours))
@@ -112,10 +108,13 @@ class Reconciler:
         books, charges = self.books, self.candidates.charges
         start, ways = books.counting(*terms), choices_of(len(charges))
         extras = np.array([books.counting(each) for each in charges]).reshape(len(charges), books.orders)
+        # Payments say nothing of the orders that have none, so long as most do.
+        among = books.with_rows_in(total.related) if total.related else books.counted_orders
+        among = among if 2 * (among & (start != 0)).sum() >= (start != 0).sum() else books.counted_orders
         weight = np.maximum(np.abs(start), np.abs(sums))
 
         def equation(made: Sequence[Change], ours: Array, way: Array) -> Equation:
-            off = ~books.agree(ours + way @ extras, sums)
+            off = among & ~books.agree(ours + way @ extras, sums)
             added = [charge for charge, chosen in zip(charges, way, strict=True) if chosen]
             return Equation(
                 changed(terms, made), added, total, sums, off, float(weight[off].sum() / (weight.sum() or 1))
@@ -126,10 +125,10 @@ class Reconciler:
             return unchanged
         effects = np.array([books.counting(*each.added) - books.counting(*each.removed) for each in changes.changes])
         padded = np.vstack([effects, np.zeros(books.orders)])
-        for number, way in _fitting(books, changes, effects, ways @ extras, sums - start, unchanged.off):
+        for number, way in _fitting(books, changes, effects, ways @ extras, sums - start, unchanged.off, among):
             found = equation(changes[number], start + padded[changes.places[number]].sum(axis=0), ways[way])
             # A change must earn its place: one that mends a single order may do so by chance.
-            is_plain = changes.costs[number] <= PLAIN + SLIGHT
+            is_plain = changes.costs[number] < ODD
             if found.share_off <= (1 - MOSTLY if is_plain else NEGLIGIBLE) and found.off.sum() <= best.off.sum() / 2:
                 best = found
             if not best.off.any():
@@ -138,11 +137,11 @@ class Reconciler:
 
 
 def _fitting(
-    books: Books, changes: Combinations, effects: Array, extras: Array, gaps: Array, off: Array
+    books: Books, changes: Combinations, effects: Array, extras: Array, gaps: Array, off: Array, among: Array
 ) -> Iterable[tuple[int, int]]:
     """Combinations, with a choice of charges, that close the gap in a few orders at once. The cheapest come first."""
     found: set[tuple[int, int]] = set()
-    for probe in _probes(off, books.counted_orders):
+    for probe in _probes(off, among & books.counted_orders):
         sums = changes.sums(effects[:, probe].sum(axis=1), changes.costing(-1, MOST_COST))
         leeway = max(books.leeway[probe].sum(), 0.0005 * np.abs(gaps[probe]).sum())
         numbers, ways = pairs_summing(sums, extras[:, probe].sum(axis=1), gaps[probe].sum(), leeway)

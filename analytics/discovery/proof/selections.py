@@ -102,6 +102,8 @@ def _of_tally(books: Books, tally: Tally) -> Iterator[Selection]:
         kept = [value for value, count in zip(seen, counts, strict=True) if count]
         sure = sum(seen[place] not in tally.doubtful for place in toggled)
         cost = SLIGHT * (sure < len(toggled)) + PLAIN * bool(sure) + SLIGHT * max(sure - 1, 0)
+        # A few orders say nothing of the other states, so those stay as they are.
+        cost += SLIGHT / 8 * len(toggled) * (not books.survey.choices.revenue)
         if kept and (tally.option == "states" or len(kept) in (1, len(seen))):
             what = f"{tally.subject} counts if {_listed(kept)}"
             yield Selection(

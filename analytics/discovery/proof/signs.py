@@ -48,6 +48,8 @@ def _may_tell_sales(case: Case, column: Column, seen: list[object]) -> bool:
         return column.called(f"{v.WENT_THROUGH}|{v.REAL_MONEY}|(is)?(active|confirmed|approved)")
     words = [in_words(case.survey, column, each) for each in seen if each is not None]
     is_coded = all(word.lstrip("-").isdigit() for word in words)
+    if meanings.is_postal(column, seen):
+        return False
     if column.called(STATE_LIKE) and not column.called(PROGRESS):
         unpaid = column.called(".*pay.*") and any(meanings.says(meanings.CAME_TO_NOTHING, word) for word in words)
         return is_coded or unpaid or not case.is_reconciled
@@ -66,7 +68,8 @@ def strangers(case: Case) -> Iterator[Finding]:
     if books.of_users:
         others = [books.passes(each) for each in books.conditions if each is not books.of_users]
         left_out = books.any_row(np.all([~books.passes(books.of_users), *others], axis=0))
-        yield "Sales of users who are deleted, staff or missing are left out", left_out
+        if left_out.sum() > case.counted.sum():
+            yield "Most sales are left out, as their users are deleted, staff or missing", left_out
 
 
 def other_tables(case: Case) -> Iterator[Finding]:
@@ -120,7 +123,11 @@ class _Table:
             np.any([np.zeros(rows.height, bool), *(rows.numbers(each) != 0 for each in money)], axis=0)
         )
         if not case.total:
-            has_states = any(each.called(STATE_LIKE) and rows[each].n_unique() > 1 for each in self.sheet.labels)
+            has_states = any(
+                each.called(STATE_LIKE) and rows[each].n_unique() > 1
+                for each in self.sheet.labels
+                if each not in case.explained
+            )
             is_obscure = has_states and not table.called(f"{PROGRESS}|{v.RECORD_OF_CHANGES}")
             yield f"{table} is not used", with_money | (self._having(np.ones(rows.height)) & is_obscure)
         elif not (self.is_paying or table.called(v.PRICE_PARTS)) and 2 * with_money.sum() < case.counted.sum():

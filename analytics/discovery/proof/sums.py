@@ -23,7 +23,7 @@ def emptiness(case: Case) -> Iterator[Finding]:
     books = case.books
     if not case.sales.are_sales:
         return
-    if not case.before_refunds.any():
+    if not (case.before_refunds.any() or case.sales.loose):
         yield "No sale that counts has any money", case.counted
     yield from ownerless(books)
     rows = books.counted[: books.rows.height]
@@ -46,7 +46,7 @@ def totals(case: Case) -> Iterator[Finding]:
     others = {
         str(each): books.counting(each) + charges
         for each in candidates.totals()
-        if each.column not in case.sales.understood
+        if each.column not in case.sales.understood | {case.terms[0].column} - {None}
     }
     if paid := candidates.paid(due):
         others[" plus ".join(map(str, paid))] = np.where(
@@ -62,11 +62,7 @@ def totals(case: Case) -> Iterator[Finding]:
 def _paid_elsewhere(case: Case, payments: Iterable[Term]) -> Array:
     """The orders that have no payment on record, not even a failed one, while their state says that they are sales."""
     books = case.books
-    tried = [
-        books.per_order(books.gathered(each.related, np.ones(books.children(each.related).rows.height))) > 0
-        for each in payments
-        if each.related
-    ]
+    tried = [books.with_rows_in(each.related) for each in payments if each.related]
     states = [each for each in books.tallies if each.option == "states"]
     sure = [
         case.having(
@@ -120,10 +116,18 @@ def unused_money(case: Case) -> Iterator[Finding]:
     if case.total:
         return
     figures = case.candidates.all
-    known = [case.before_refunds, *(np.abs(sums) for term, sums in figures.items() if term.column in case.explained)]
+    charges = np.array([case.books.counting(each) for each in case.candidates.charges]).reshape(-1, case.books.orders)
+    gross = case.before_refunds + choices_of(len(charges)) @ charges
+    known = [*gross, *(np.abs(sums) for term, sums in figures.items() if term.column in case.explained)]
     for column, sums in _unused(case).items():
         is_copy = any(case.books.agree(np.abs(sums), each).all() for each in known)
-        if not (is_copy or case.candidates.is_charge(column) or column.called(f"{meanings.UNDONE}|.*(rate|percent)")):
+        is_rate = np.abs(case.books.rows.numbers(column)).max() <= 1 and len(case.terms[0].factors) == 1
+        if not (
+            is_copy
+            or is_rate
+            or case.candidates.is_charge(column)
+            or column.called(f"{meanings.UNDONE}|.*(rate|percent)")
+        ):
             yield f"{column} is not used", sums != 0
 
 

@@ -81,12 +81,7 @@ class Surroundings:
     @classmethod
     def of(cls, sales: Sales) -> Self:
         survey = sales.survey
-        others = [
-            Sheet.of(
-                survey, path[0].column.table, Related.along(sales, Select.of(survey.sql, path[0].column.table), path)
-            )
-            for path in _paths(sales)
-        ]
+        others = [Sheet.of(survey, path[0].column.table, _related(sales, path)) for path in _paths(sales)]
         traced = {*sales.rows.aliases, *sales.understood, *(each.table for each in others)}
         refunds = [each for each in survey.tables if each.called(f"{v.REFUNDS}|{v.DISPUTES}") and each not in traced]
         dormant = [
@@ -209,6 +204,19 @@ def _paths(sales: Sales) -> list[list[Link]]:
                 if survey.samples.is_unique(link.target):
                     add([link, *path])
     return list(paths.values())[:MOST_TABLES]
+
+
+def _related(sales: Sales, path: list[Link]) -> Related:
+    """With their own date, in case they turn out to be refunds."""
+    survey, table = sales.survey, path[0].column.table
+    related, ours = Related.along(sales, Select.of(survey.sql, table), path), str(sales.rows.columns.get("occurred_at"))
+    when, sold = (
+        survey.samples.date_of_refund(table),
+        (each for each in sales.orders.columns if sales.rows.ref(each) == ours),
+    )
+    if when and survey.sql.can_coalesce(when.type, next((each.type for each in sold), None)):
+        related.columns["occurred_at"] = related.rows.ref(when)
+    return related
 
 
 def _likelier(sales: Sales, near: set[object]) -> list[Table]:

@@ -64,6 +64,10 @@ def _examine(books: Books, *, fresh: bool) -> list[Doubt]:
         near = [str(each) for sheet in (*books.near.own, *books.near.others) for each in sheet.money]
         what = f"No price of the sales was found, although there is {listed(near[:3])}"
         return [Doubt(what, books.counted_orders)] if near and books.orders else []
+    if not books.counted_orders.any():
+        return [Doubt("No sale counts", np.ones(books.orders, bool))] * (
+            books.orders > 0 and sales.are_sales and not found.open_choices
+        )
     reconciler = Reconciler(Candidates(books, sales.terms), mend=fresh and not books.survey.choices.discount)
     total = reconciler.with_total()
     parts = None if total and total.holds else reconciler.of_parts()
@@ -73,11 +77,7 @@ def _examine(books: Books, *, fresh: bool) -> list[Doubt]:
     if total and total.holds:
         found.open_choices[:] = [each for each in found.open_choices if each.option != "discount"]
     found.grounds = [_ground(total, parts)]
-    return (
-        doubts_about(Case(reconciler.candidates.beside(sales.terms), total, parts))
-        if books.counted_orders.any()
-        else []
-    )
+    return doubts_about(Case(reconciler.candidates.beside(sales.terms), total, parts))
 
 
 def _ground(total: Equation | None, parts: Equation | None) -> str:
@@ -174,10 +174,10 @@ def _given_amount(sales: Sales, typed: str) -> Term:
     for name, alias in aliases.items():
         aliased = re.sub(rf'(?<![\w.])(["`]?){re.escape(name)}\1\.', f"{alias}.", aliased, flags=re.IGNORECASE)
     errors = []
-    for expression in dict.fromkeys([typed, aliased]):
+    for expression in dict.fromkeys(f"({each}\n)" if re.search("--|#", each) else each for each in (typed, aliased)):
         for per_order, tables in ((False, rows.tables), (True, Select(survey.sql, rows.source).tables)):
             try:
-                survey.db.execute(f"select ({expression}\n) * 1 from {tables} limit 0")
+                survey.db.execute(f"select ({expression}) * 1 from {tables} limit 0")
             except survey.db.driver_error as error:
                 errors.append(error)
                 if not per_order:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from analytics.discovery.schema import names
+from analytics.discovery.schema.catalog import Column
 
 NO_VALUE = "(none)"
 PAID = "(fully)?paid|succeeded|success|successful|captured|settled|charged"
@@ -58,6 +59,14 @@ def verdicts(states: list[Any], of_payments: bool) -> dict[Any, bool | None]:
         return True if names.matches(SOLD, key) else False if names.matches(UNSOLD, key) else None
 
     return {state: verdict(key) for state, key in keys.items()}
+
+
+def is_postal(column: Column, seen: list[Any]) -> bool:
+    """Whether a state is that of an address."""
+    beside_places = column.table.named(".*(city|zip|zipcode|postcode|postalcode|country|region)")
+    geographic = bool(beside_places) or all(names.matches("[A-Z]{2}", str(each)) for each in seen if each)
+    meaningless = all(verdict is None for verdict in verdicts(seen, False).values())
+    return column.called("(ship|bill|customer|delivery)?(ing|ping)?state(id)?") and geographic and meaningless
 
 
 def later_sales(states: list[Any], known: Mapping[str, bool] | None) -> list[str]:

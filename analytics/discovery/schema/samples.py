@@ -111,6 +111,9 @@ class Samples:
         except AnalyticsError:
             return False
 
+    def date_of_refund(self, table: Table) -> Column | None:
+        return next(filter(self.holds_times, table.named(f"refund(ed)?{vocabulary.WHEN}", *vocabulary.OCCURRED)), None)
+
     def distinct(self, column: Column, most: int) -> list[Any]:
         """Distinct values from the whole table."""
         name = self.sql.name(column.name)

@@ -240,7 +240,7 @@ QUALIFIER = (
 COMES_OFF = r".*(discount|coupon|promo|voucher|rebate|reduction|rabatt|remise|saving).*"
 #: A means of payment, which lowers what is left to pay but not the revenue.
 SETTLES = r".*(credit|wallet|gift|balance|due|outstanding|deposit|paid|change).*"
-FINAL_TOTAL = r"(?!.*(sub|item|line|product|goods|due|balance|outstanding|change|tender|remaining|original|before|authori)).*(total|amount|paid|payable|charged|gross).*"
+FINAL_TOTAL = r"(?!.*(sub|item|line|product|goods|(?<!total)due|balance|outstanding|change|tender|remaining|original|before|authori)).*(total|amount|paid|payable|charged|gross).*"
 #: Tables that only break an order's price down.
 PRICE_PARTS = r".*(tax|ship|deliver|fulfil|carrier|discount|coupon|promo|voucher|rule|adjustment|fee|option|modifier|total|price|address|invoice|unit|attribute).*"
 CURRENCY_CODE = "(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy"
