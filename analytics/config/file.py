@@ -47,7 +47,7 @@ def load(path: str | Path | None, analyses: Mapping[str, type[Settings]]) -> Con
     except tomllib.TOMLDecodeError as error:
         raise AnalyticsError(f"{file} is not valid TOML: {error}. Correct that line.") from None
 
-    known = {**SECTIONS, "discovery": Status, **analyses}
+    known: dict[str, type[Settings]] = {**SECTIONS, "discovery": Status, **analyses}
     sections: dict[str, Settings] = {}
     for heading, values in document.items():
         name = heading.replace("_", "-")

@@ -20,11 +20,13 @@ MARKS = re.compile(rf"{OLD_MARK.pattern}|^# OPEN CHOICES .*\n(?:#   .*\n)*")
 class Status(Settings):
     """The section [discovery]."""
 
-    money: MoneyStatus | None = Field(None, description="Whether the revenue is proved, confirmed or open.")
-    open: dict[str, str] = Field({}, description="The questions that wait for an answer, by option.")
-    answers: dict[str, Any] = Field({}, description="While one is open, those that were given so far.")
-    queries: str | None = Field(None, description="While one is open, a digest of the queries that init wrote.")
-    watch: dict[str, str] = Field({}, description="By column, a query for states and currencies that init did not see.")
+    money: MoneyStatus | None = Field(default=None, description="Whether the revenue is proved, confirmed or open.")
+    open: dict[str, str] = Field(default={}, description="The questions that wait for an answer, by option.")
+    answers: dict[str, Any] = Field(default={}, description="While one is open, those that were given so far.")
+    queries: str | None = Field(default=None, description="While one is open, a digest of the queries that init wrote.")
+    watch: dict[str, str] = Field(
+        default={}, description="By column, a query for states and currencies that init did not see."
+    )
 
     def with_marks_in(self, text: str) -> Self:
         questions = (" ".join(mark[1].replace("\n#", " ").split()) for mark in OLD_MARK.finditer(text))

@@ -58,7 +58,8 @@ def _read(survey: Survey) -> list[dict[str, str]]:
     if not main and helpers and people.own_table and _yields_to_log(survey, activity, helpers[0]):
         main = helpers[0]
         survey.found.open_choices[:] = [each for each in survey.found.open_choices if each.option != "events"]
-    sales = main.add_events_and_items(people) if main else activity and events.add_events(survey, people, activity)
+    sales = events.add_events(survey, people, activity) if activity and not main else None
+    sales = main.add_events_and_items(people) if main else sales
     if sales:
         survey.found.used_choices |= {"amount", "order", "revenue"}
         sales = settle(sales)

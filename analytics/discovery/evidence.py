@@ -47,9 +47,8 @@ class Evidence:
     def sentences(self) -> list[str]:
         said = [f"Left out {counted(each['rows'], each['relation'][:-1])} {each['why']}." for each in self.left_out]
         if self.guest_share is not None:
-            said.append(
-                f"Guests account for {percent(self.guest_share)} of the {'revenue' if self.totals['revenue'] else 'events'}."
-            )
+            what = "revenue" if self.totals["revenue"] else "events"
+            said.append(f"Guests account for {percent(self.guest_share)} of the {what}.")
         if self.first_event and self.last_event:
             said.append(f"Events run from {self.first_event:%Y-%m-%d} to {self.last_event:%Y-%m-%d}.")
         return said

@@ -279,7 +279,7 @@ class Sales:
         """A refunded order that is left out already must not be subtracted again, so join the sales that count."""
         assert term.related
         refunds, related = term.related.among(term.only), term.related
-        kept = {
+        kept: dict[str, Expression] = {
             name: self.rows.columns[name]
             for name in ("user_id", "order_id", "occurred_at")
             if name in self.rows.columns

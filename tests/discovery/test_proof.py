@@ -126,7 +126,7 @@ def test_what_touches_little_revenue_is_no_objection(sqlite):
         ("*id, user_id, total, created_at\n 1, 1, 0.0, 2020-01-01", "has any money"),
         ("*id, user_id:int, total, created_at\n 1, , 4.5, 2020-01-01", "belongs to a user"),
         (
-            "*id, user_id, product_id, total, day\n 1, 1, 1, 4.5, 2020-01-01 / 2, 1, , 1.5, 2020-01-01 / 3, 1, , 1.5, 2020-01-01",
+            "*id, user_id, product_id, total\n 1, 1, 1, 4.5 / 2, 1, , 1.5 / 3, 1, , 1.5",
             "no item",
         ),
         ("*id, user_id, total, total_amt_usd, created_at\n 1, 1, 2, 20.5, 2020-01-01", "total_amt_usd"),

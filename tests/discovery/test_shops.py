@@ -191,7 +191,7 @@ def test_entities_with_parent_lines_and_a_row_total_before_discount(database):
     [sales_invoice] *entity_id, order_id, grand_total, created_at
     1, 1, 45.0, 2020-02-01
     """
-    check(database, tables, users=2, orders=1, events=2, revenue=45, names=["TEE", "TEE-M", "MUG"])
+    check(database, tables, users=2, orders=2, events=3, revenue=54, names=["TEE", "TEE-M", "MUG"])
 
 
 def test_camel_case_with_uuids_variants_and_cents(database):

@@ -2,7 +2,8 @@
 
 import shlex
 
-from analytics.discovery.findings import MONEY, OpenChoice
+from analytics.config.status import MONEY
+from analytics.discovery.findings import OpenChoice
 from analytics.discovery.infer.activity import has_times
 from analytics.discovery.sales import Sales
 from analytics.discovery.schema import vocabulary as v

@@ -124,7 +124,8 @@ def _owner(survey: Survey, select: Select, people: People, activity: Activity) -
         select.join(link.column, link.target)
         owner = people.identity
     address = owners.address_column(survey, activity.table) if activity.is_sale else None
-    return owners.with_guests(survey, select, people, select.ref(owner), owner, address and select.ref(address)), owner
+    typed = select.ref(address) if address else None
+    return owners.with_guests(survey, select, people, select.ref(owner), owner, typed), owner
 
 
 def _item_paid_for(survey: Survey, select: Select, activity: Activity) -> Link | None:

@@ -55,7 +55,7 @@ class Pricing:
 
     def priced_at(self, column: Column, quantity: Column | None = None, *, per_order: bool = False) -> Term:
         people = [link.target.table for link in [self.activity.link] if link]
-        listed = self.item and self.survey.samples.measure(self.item.target.table, *v.PRICE)
+        listed = self.survey.samples.measure(self.item.target.table, *v.PRICE) if self.item else None
         divisor = units.divisor(self.survey, column, [self.activity.table, *people], listed)
         return Term.of(column, quantity, divisor=divisor, per_order=per_order)
 

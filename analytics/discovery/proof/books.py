@@ -41,6 +41,9 @@ class Rows:
     def __getitem__(self, key: Hashable) -> pl.Series:
         return self._columns[key]
 
+    def get(self, key: Hashable) -> pl.Series | None:
+        return self._columns.get(key)
+
     def numbers(self, key: Hashable) -> Array:
         """Nought for whatever is no number. If the reading uses it, the run will name it."""
         if key not in self._numbers:
@@ -98,7 +101,11 @@ class Books:
         wanted |= {each.expression: each.expression for each in self.tallies}
         wanted |= _read_from(select, near.own, [term for term in terms if not term.related])
         wanted |= {each: select.ref(each) for link in near.pointers for each in (link.column, link.target)}
-        wanted |= {each.related.sold: each.related.sold for each in (*near.others, *terms) if each.related}
+        self._related = [
+            *filter(None, (each.related for each in terms)),
+            *filter(None, (each.related for each in near.others)),
+        ]
+        wanted |= {each.sold: each.sold for each in self._related}
         self.rows, self._terms = Rows(sales, select, wanted, limit), terms
         self._children: dict[Related, Children] = {}
 
@@ -181,15 +188,15 @@ class Books:
 
     def children(self, related: Related) -> Children:
         # A term may differ from the reading's only in how it is dated.
-        known = (each.related for each in (*self._terms, *self.near.others) if each.related)
-        related = next((each for each in known if each.rows is related.rows), related)
+        related = next((each for each in self._related if each.rows is related.rows), related)
         if related not in self._children:
             rows, sold = related.rows.selecting({}), self.rows[related.sold]
             if not self._whole and sold.n_unique() <= MOST_LISTED:
                 rows.where(rows.sql.among(related.sale, values.whole_if_possible(sold).drop_nulls().unique()), "")
             sheets = [each for each in (*self.near.own, *self.near.others) if each.table is related.table]
             wanted = _read_from(rows, sheets, [each for each in self._terms if each.related is related])
-            found = Rows(self.sales, rows, {**wanted, **related.columns, "sale": related.sale}, None)
+            wanted.update([*related.columns.items(), ("sale", related.sale)])
+            found = Rows(self.sales, rows, wanted, None)
             ours = values.text(sold).to_frame("sale").with_row_index("place")
             if not related.per_line:
                 ours = ours[self.first_rows].with_columns(place=self.rows.height + np.arange(self.orders))

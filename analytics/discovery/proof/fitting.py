@@ -1,9 +1,11 @@
 """Searching the readings for the one that gives the figures that the user knows."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import combinations, pairwise, takewhile
+from itertools import combinations, pairwise
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -170,7 +172,7 @@ class Search:
         window = max(NEAR * abs(target), MOST_ROUNDING)
         for below, limit in pairwise([-1, *COSTS]):
             hits: list[Reading] = []
-            for number, (cost, chosen) in enumerate(takewhile(lambda each, limit=limit: each[0] <= limit, choices)):
+            for number, (cost, chosen) in enumerate(choices[: bisect_right(choices, limit, key=itemgetter(0))]):
                 if number not in sums:
                     sums[number] = self._table @ self._weights(chosen)[self._kinds[1]]
                 for gaps, near in self._near(sums[number], target, window, below - cost, limit - cost):

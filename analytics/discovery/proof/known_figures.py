@@ -80,9 +80,14 @@ class KnownFigures:
     def places(self) -> Array:
         """For each figure, the places that are part of it."""
         books, rows = self.books, self.books.rows
-        orders = rows["order_id"] if "order_id" in rows else None
+        orders = rows.get("order_id")
         moments = self._moments(rows["occurred_at"]) if "occurred_at" in rows else None
         return np.array([books.where(self._within(each, orders, moments, rows.height)) for each in self.figures])
+
+    @property
+    def rows(self) -> Array:
+        """Those that are part of any figure."""
+        return np.asarray(self.places()[:, : self.books.rows.height].any(axis=0))
 
     def of_terms(self, terms: Sequence[Term], beside: Sequence[Term], places: Array) -> Array:
         """For each figure, what the terms add at each place. A refund belongs to the month in which it was made."""

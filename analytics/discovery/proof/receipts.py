@@ -82,7 +82,9 @@ def _receipt(books: Books, terms: Sequence[Term], order: int, why: str) -> Recei
             if "item_id" in rows and rows["item_id"][row] is not None
             else {}
         )
-        own = {**labels(detail, rows, row), **figures(detail.numbers, rows, row)} if detail else {}
+        own: dict[str, str | float] = (
+            {**labels(detail, rows, row), **figures(detail.numbers, rows, row)} if detail else {}
+        )
         ours = {"ours": round(float(books.total(terms)[row] * books.counted[row]), 2)} if terms else {}
         lines.append({**item, **own, **ours})
     related: dict[str, list[dict[str, str | float]]] = {}
@@ -90,9 +92,11 @@ def _receipt(books: Books, terms: Sequence[Term], order: int, why: str) -> Recei
         assert sheet.related
         children = books.children(sheet.related)
         theirs = children.own[books.order_at[children.places] == order][:MOST_ROWS].tolist()
-        cells = [{**labels(sheet, children.rows, row), **figures(sheet.money, children.rows, row)} for row in theirs]
+        cells: list[dict[str, str | float]] = [
+            {**labels(sheet, children.rows, row), **figures(sheet.money, children.rows, row)} for row in theirs
+        ]
         if any(cells) or (theirs and sheet.table.called(".*(refund|return|cancel).*")):
-            related[str(sheet.table)] = list(cells)
+            related[str(sheet.table)] = cells
     used = {factor for term in terms if not term.related for factor in term.factors}
     header = [] if detail is near.orders else near.orders.numbers
     if not detail:

@@ -88,11 +88,8 @@ def _listed(values: Sequence[object]) -> str:
 
 
 def _of_tally(books: Books, tally: Tally) -> Iterator[Selection]:
-    if (
-        tally.option == "states"
-        and books.survey.choices.states
-        or tally.option == "currency"
-        and books.survey.choices.currency
+    if (tally.option == "states" and books.survey.choices.states) or (
+        tally.option == "currency" and books.survey.choices.currency
     ):
         return
     seen, codes = _coded(books, tally.expression)

@@ -50,7 +50,7 @@ def totals(case: Case) -> Iterator[Finding]:
     }
     if paid := candidates.paid(due):
         others[" plus ".join(map(str, paid))] = np.where(
-            _paid_elsewhere(case, paid), due, np.sum([*paid.values()], axis=0)
+            _paid_elsewhere(case, paid), case.before_refunds, np.sum([*paid.values()], axis=0)
         )
     for name, sums in others.items():
         short = (sums < case.before_refunds) & ~books.agree(sums, case.before_refunds)

@@ -11,7 +11,7 @@ from analytics.discovery.sales import Related, Sales
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
-from analytics.discovery.schema.joins import Link
+from analytics.discovery.schema.joins import UNNAMED_OVERLAP, Link
 from analytics.discovery.schema.meanings import spelled
 from analytics.discovery.survey import Survey
 
@@ -21,6 +21,9 @@ STATE_LIKE = r".*(status|state|stage|statut|estado)(id|code|name)?"
 KIND_LIKE = r".*(type|kind|mode|code|class|action|event|reason)(id|name)?"
 #: What an order may point to, instead of being pointed to by it.
 HELD_APART = f"{v.PAYMENTS}|{v.BILLS}|{v.REFUNDS}|.*(coupon|discount|promotion|voucher|checkout)(code)?"
+POINTER = (
+    f"(post)?parent.*|(id)?(original|previous|source|related|replaced|main|master|root)(order|sale|invoice)?{v.ID}?"
+)
 PERSONAL = (
     r".*(name|mail|phone|addr|street|city|zip|post|country|region|province|company|note|comment|message|agent).*|.*ip"
 )
@@ -82,7 +85,7 @@ class Surroundings:
     def of(cls, sales: Sales) -> Self:
         survey = sales.survey
         others = [Sheet.of(survey, path[0].column.table, _related(sales, path)) for path in _paths(sales)]
-        traced = {*sales.rows.aliases, *sales.understood, *(each.table for each in others)}
+        traced: set[object] = {*sales.rows.aliases, *sales.understood, *(each.table for each in others)}
         refunds = [each for each in survey.tables if each.called(f"{v.REFUNDS}|{v.DISPUTES}") and each not in traced]
         dormant = [
             each
@@ -92,7 +95,7 @@ class Surroundings:
         untraced = [
             each for each in refunds if not each.handicap and survey.samples.measure(each, *v.SURE_TOTAL, *v.REFUNDED)
         ]
-        lines = sales.lines and Sheet.of(survey, sales.lines)
+        lines = Sheet.of(survey, sales.lines) if sales.lines else None
         return cls(
             Sheet.of(survey, sales.orders),
             lines,
@@ -230,13 +233,15 @@ def _likelier(sales: Sales, near: set[object]) -> list[Table]:
 
 
 def _pointers(survey: Survey, orders: Table) -> Iterator[Link]:
-    key = survey.links.key(orders)
-    pattern = rf"(post)?parent.*|(id)?(original|previous|source|related|replaced|main|master|root)(order|sale|invoice)?{v.ID}?|.+({orders.stem}|order){v.ID}"
-    for column in orders.columns if key else []:
-        if column.references:
-            yield from [Link(column, column.references, "a foreign key")] * (column.references.table is orders)
-        elif key and column is not key and column.called(pattern) and not column.unique:
-            if (survey.samples.overlap(column, key) or 0) > 0.9 and not survey.samples.of(column).equals(
-                survey.samples.of(key)
-            ):
+    samples, key = survey.samples, survey.links.key(orders)
+    for column in orders.columns:
+        if column.references and column.references.table is orders:
+            yield Link(column, column.references, "a foreign key")
+        elif (
+            key
+            and not (column.references or column.unique)
+            and column.called(f"{POINTER}|.+({orders.stem}|order){v.ID}")
+        ):
+            is_copy = samples.of(column).equals(samples.of(key))
+            if not is_copy and (samples.overlap(column, key) or 0) >= UNNAMED_OVERLAP:
                 yield Link(column, key, "its name and values")

@@ -1,9 +1,8 @@
-"""Orders that are pending, new or in a state that we do not know: sales if they are paid, where the database shows which are."""
+"""Orders that are pending, or in a state that we do not know, are sales once the database shows them paid."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Callable
 
 from analytics.dataset import Array
 from analytics.discovery.findings import Tally

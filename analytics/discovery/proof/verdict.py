@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from analytics.discovery.findings import MONEY, OpenChoice
+from analytics.config.status import MONEY
+from analytics.discovery.findings import OpenChoice
 from analytics.discovery.formulas import Formula
 from analytics.discovery.proof import loose_refunds
 from analytics.discovery.proof.books import Books
@@ -121,9 +122,9 @@ def _fit(known: KnownFigures, sales: Sales) -> Fit | None:
         return search.fits[0]
     if not search.fits:
         ours = listed([f"{each:,.2f}" for each in known.by_the_database(sales.selects())])
-        said = f"No reading gives {figures}; the one shown gives {ours}. Check the figure, or write the money with --amount SQL."
+        said = f"No reading gives {figures}; the one shown gives {ours}. Check the figure, or give --amount SQL."
     elif search.by_chance:
-        said = f"Only a far-fetched reading gives {figures}, perhaps by chance: {search.fits[0]}. Add an --order to test it."
+        said = f"A far-fetched reading gives {figures}, perhaps by chance: {search.fits[0]}. Add an --order to test it."
     else:
         readings = "".join(f" ({number}) {fit}." for number, fit in enumerate(search.fits, 1))
         differing = np.flatnonzero(~np.isclose(search.fits[0].orders, search.fits[1].orders, atol=0.011))
@@ -154,9 +155,7 @@ def _adopt(known: KnownFigures, fit: Fit) -> Sales:
         given = books.keys.is_in([each.order for each in known.figures]).fill_null(False).to_numpy()
         doubts = [each for each in _examine(books, fresh=False) if not (each.orders & given).any()]
         for tally in known.books.tallies:
-            shown = set(
-                known.books.rows[tally.expression].filter(known.places()[:, : known.books.rows.height].any(axis=0))
-            )
+            shown = set(known.books.rows[tally.expression].filter(known.rows))
             unsettled |= {tally.option} if tally.option == "currency" or not shown >= set(tally.doubtful) else set()
     found.open_choices[:] = [
         each for each in found.open_choices if each.option not in ABOUT_MONEY or each.option in unsettled

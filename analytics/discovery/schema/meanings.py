@@ -27,10 +27,16 @@ UNSOLD = (
 REPAID = f"{PAID}|.*refunded|completed?|done|processed|approved|accepted|issued|applied|closed|returned|received"
 NOT_REPAID = f"{WAITING}|requested|requiresaction|processing|initiated|.*(pending|awaiting|review).*"
 #: A row that says this takes back all or some of a sale.
-TAKEN_BACK = r"(?!(no|not|non|un)(refund|return|cancel|dispute)|.*(able|ing|policy)$).*(refund|return|chargeback|charged?back|dispute|revers|reimburs).*"
+TAKEN_BACK = (
+    r"(?!(no|not|non|un)(refund|return|cancel|dispute)|.*(able|ing|policy)$).*(refund|return|chargeback"
+    r"|charged?back|dispute|revers|reimburs).*"
+)
 UNDONE = rf"{TAKEN_BACK}|(?!(no|not|non|un)cancel|.*(able|policy)$).*(cancel|void|fraud|storn|annul).*"
 #: An order or a line that says this may be no sale at all.
-NO_SALE = rf"{UNDONE}|(is)?(test|sandbox|draft|quote|quotation|estimate|proforma|failed|credit(note|memo)?)(mode|order)?|.*gift(card|certificate|voucher).*"
+NO_SALE = (
+    rf"{UNDONE}|(is)?(test|sandbox|draft|quote|quotation|estimate|proforma|failed|credit(note|memo)?)(mode|order)?"
+    r"|.*gift(card|certificate|voucher).*"
+)
 #: A payment or a refund that says this moved no money.
 CAME_TO_NOTHING = (
     rf"{NOT_REPAID}|.*(cancel|fail|declin|reject|expire|void|error|invalid|denied|abandon).*|checkout|cart|draft|unpaid"

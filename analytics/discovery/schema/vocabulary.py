@@ -221,7 +221,7 @@ CHARGE = "(shipping|freight|postage|delivery)(fee|cost|charge)?|(sale)?tax|vat|t
 TAX = (f"(line|item|total)?(tax|vat)(total)?{UNIT}",)
 #: The proof finds its way by arithmetic. These only say which way to try first, and what needs no question.
 MONEY_LIKE = (
-    rf".*(total|amount|amt|price|sum|value|paid|revenue|gross|net|cent|money|fee|charge|tax|discount|refund|credit).*"
+    r".*(total|amount|amt|price|sum|value|paid|revenue|gross|net|cent|money|fee|charge|tax|discount|refund|credit).*"
 )
 NOT_MONEY = (
     r".*(weight|qty|quantity|(?<!dis)(?<!ac)count|volume|length|width|height|depth|latitude|longitude|distance|duration|point"
@@ -240,9 +240,15 @@ QUALIFIER = (
 COMES_OFF = r".*(discount|coupon|promo|voucher|rebate|reduction|rabatt|remise|saving).*"
 #: A means of payment, which lowers what is left to pay but not the revenue.
 SETTLES = r".*(credit|wallet|gift|balance|due|outstanding|deposit|paid|change).*"
-FINAL_TOTAL = r"(?!.*(sub|item|line|product|goods|(?<!total)due|balance|outstanding|change|tender|remaining|original|before|authori)).*(total|amount|paid|payable|charged|gross).*"
+FINAL_TOTAL = (
+    r"(?!.*(sub|item|line|product|goods|(?<!total)due|balance|outstanding|change|tender|remaining|original|before"
+    r"|authori)).*(total|amount|paid|payable|charged|gross).*"
+)
 #: Tables that only break an order's price down.
-PRICE_PARTS = r".*(tax|ship|deliver|fulfil|carrier|discount|coupon|promo|voucher|rule|adjustment|fee|option|modifier|total|price|address|invoice|unit|attribute).*"
+PRICE_PARTS = (
+    r".*(tax|ship|deliver|fulfil|carrier|discount|coupon|promo|voucher|rule|adjustment|fee|option|modifier|total"
+    r"|price|address|invoice|unit|attribute).*"
+)
 CURRENCY_CODE = "(order|transaction|price|total|amount)?currency(code|iso|isocode)?|ccy"
 CURRENCY = (CURRENCY_CODE, "currencyid|idcurrency")
 #: Currencies in which few things cost hundreds of whole units.
