@@ -1,6 +1,7 @@
 """The events query."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from analytics.discovery.formulas import Expression
@@ -11,8 +12,8 @@ from analytics.discovery.infer.flags import flag_tests, leave_out_flagged
 from analytics.discovery.infer.people import People
 from analytics.discovery.infer.pricing import Pricing
 from analytics.discovery.query import Select
-from analytics.discovery.sales import Sales
-from analytics.discovery.schema import names
+from analytics.discovery.sales import Only, Related, Sales
+from analytics.discovery.schema import meanings, names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
 from analytics.discovery.schema.joins import Link
@@ -43,9 +44,9 @@ def add_events(survey: Survey, people: People, activity: Activity) -> Sales:
         survey.guess("events", f"Rows of {table} with {' or '.join(flags)} set are left out")
     if activity.is_sale and not seen_states and (activities.has_money(table) or activities.has_money(detail)):
         outcomes.drop_undone(sales)
+    charged = _drop_charges(survey, select, detail) if activity.lines else None
     if activity.lines:
         states.keep_sound_rows(survey, select, detail)
-        _drop_charges(survey, select, detail)
         if parent := samples.first(detail, "parentitemid"):
             select.where(f"{select.ref(parent)} is null", f"with {parent} set", table=detail)
             survey.guess("events", f"Lines with a {parent.name} are left out", "they repeat the line above them")
@@ -64,6 +65,9 @@ def add_events(survey: Survey, people: People, activity: Activity) -> Sales:
     select.columns = columns
     sales.understood |= {each for each in (quantity, position, order) if each}
     money.add_terms(Pricing(sales, activity, quantity, order, item))
+    if charged and activity.lines and sales.terms and sales.terms[0].column and sales.terms[0].column.table is detail:
+        related = Related.along(sales, Select.of(survey.sql, detail), [activity.lines])
+        sales.charges.append(replace(sales.terms[0], related=related, only=(charged,), per_order=True))
     return sales
 
 
@@ -96,14 +100,17 @@ def _join_lines(survey: Survey, select: Select, activity: Activity) -> None:
     survey.found.lineless_orders = lineless.selecting({"order_count": "count(*)"})
 
 
-def _drop_charges(survey: Survey, select: Select, lines: Table) -> None:
-    """Some shops write shipping and tax as lines."""
-    column = survey.samples.label(lines, "(line|item|lineitem|row)?(type|kind)")
+def _drop_charges(survey: Survey, select: Select, lines: Table) -> Only | None:
+    """Some shops write shipping and tax as lines. Gives which those are."""
+    flag = survey.samples.first(lines, f"is({v.CHARGE})")
+    column = survey.samples.label(lines, "(line|item|lineitem|row)?(type|kind)") or flag
     kinds = survey.samples.distinct(column, states.MOST_VALUES) if column else []
-    charges = sorted(each for each in kinds if names.matches(v.CHARGE, names.squashed(str(each))))
-    if column and 0 < len(charges) < len(kinds):
-        select.where(survey.sql.outside(select.ref(column), charges), "that are shipping or tax", table=lines)
-        survey.guess("events", f"Lines whose {column.name} is {' or '.join(charges)} are left out", "they are no goods")
+    charges = sorted(each for each in kinds if meanings.says(meanings.SET if column is flag else v.CHARGE, each))
+    if not column or not 0 < len(charges) < len(kinds) + survey.samples.of(column).has_nulls():
+        return None
+    select.where(survey.sql.outside(select.ref(column), charges), "that are shipping or tax", table=lines)
+    survey.guess("events", f"Lines whose {(charged := Only(column, tuple(charges)))} are left out", "they are no goods")
+    return charged
 
 
 def _owner(survey: Survey, select: Select, people: People, activity: Activity) -> tuple[str, Column]:

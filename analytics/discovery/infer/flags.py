@@ -14,8 +14,7 @@ def is_flag_or_date(survey: Survey, column: Column) -> bool:
     seen = survey.samples.filled(column)
     if column.kind in ("boolean", "time") or seen.is_empty() or survey.samples.holds_times(column):
         return column.kind != "other"
-    spelled = {str(value).lower() for value in seen.unique()}
-    return spelled <= {"0", "1", "0.0", "1.0", "t", "f", "true", "false", "y", "n", "yes", "no"}
+    return survey.samples.is_flag(column)
 
 
 def flag_tests(survey: Survey, select: Select, column: Column) -> FlagTests:

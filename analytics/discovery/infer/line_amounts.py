@@ -32,7 +32,8 @@ def line_terms(pricing: Pricing, repeats: bool) -> list[Term]:
         pricing.sales.understood |= {reduced, base}
         gross = replace(gross, name=f"{reduced} or {gross.name}", factors=(paid, *gross.factors[1:]))
     terms = [gross]
-    discount = samples.measure(detail, *v.DISCOUNT)
+    # Beside a percentage, the amount says how it was rounded.
+    discount = samples.measure(detail, *(f"(?=.*amount)({each})" for each in v.DISCOUNT), *v.DISCOUNT)
     if discount and not reduced and (not total or _is_before_discount(pricing, total, price, discount)):
         terms += _discount(pricing, discount, gross)
     terms += _order_discount(pricing, gross) if not discount else []

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
 import polars as pl
@@ -34,6 +35,7 @@ class Rows:
         frame = sales.survey.db.read(query.text())
         self.height, self._columns = frame.height, {key: frame[name] for key, name in names.items()}
         self._numbers: dict[Hashable, Array] = {}
+        self._among: dict[Hashable, Array] = {}
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._columns
@@ -54,10 +56,12 @@ class Rows:
         return self._numbers[key]
 
     def among(self, key: Hashable, wanted: Iterable[object]) -> Array:
-        chosen = set(wanted)
-        present = [each for each in self[key].unique() if each in chosen]
-        found = self[key].is_in(pl.Series(present, dtype=self[key].dtype).implode(), nulls_equal=True)
-        return found.to_numpy() if present else np.zeros(self.height, bool)
+        chosen = frozenset(wanted)
+        if (key, chosen) not in self._among:
+            present = pl.Series([each for each in self[key].unique() if each in chosen], dtype=self[key].dtype)
+            found = self[key].is_in(present.implode(), nulls_equal=True)
+            self._among[key, chosen] = found.to_numpy() if len(present) else np.zeros(self.height, bool)
+        return self._among[key, chosen]
 
     def passing(self, only: Iterable[Only]) -> Array:
         passed = np.ones(self.height, bool)
@@ -66,7 +70,7 @@ class Rows:
         return passed
 
     def product(self, term: Term) -> Array:
-        product = np.prod([self.numbers(factor) for factor in term.factors], axis=0) / term.divisor
+        product = prod(map(self.numbers, term.factors)) / term.divisor
         return np.asarray((np.abs(product) if term.absolute else product) * term.sign * self.passing(term.only))
 
 

@@ -253,6 +253,7 @@ class Candidates:
         )
         return [replace(refund, name=each.name, factors=each.factors, divisor=each.divisor, sign=1) for each in found]
 
+    @cached_property
     def totals(self) -> list[Term]:
         """The order's columns that could be its final total, the smallest first."""
         if self.books.sales.total:

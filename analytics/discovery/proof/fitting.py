@@ -21,7 +21,7 @@ from analytics.discovery.sales import Sales, Term
 COSTS = (0, 1.25, 2.25, 3.25, 4.25, 5)
 #: Among so many readings near the figure, one would hit it by chance this often.
 MOST_CHANCE = 0.25
-NEAR, CENT = 0.005, 0.01
+NEAR, FAR, CENT = 0.005, 20, 0.01
 #: Each further figure makes a chance fit at least this much rarer.
 NARROWING = 0.01
 #: Rounding each order to the cent can move a total this far.
@@ -76,7 +76,7 @@ class Search:
     def __init__(self, known: KnownFigures, sales: Sales):
         self.known, self.sales, self.books = known, sales, known.books
         self.candidates, self.places = Candidates(self.books, sales.terms), known.places()
-        candidates, totals = self.candidates, self.candidates.totals()
+        candidates, totals = self.candidates, self.candidates.totals
         is_given = self.books.survey.choices.amount
         changes = [] if is_given else [*candidates.prices()]
         if sales.terms and not is_given:
@@ -159,6 +159,13 @@ class Search:
         survey = self.books.survey
         is_open = any(each.option == "money-unit" for each in survey.found.open_choices)
         units = {} if survey.choices.money_unit else {unit: cost - SLIGHT * is_open for unit, cost in UNITS.items()}
+        # No change of columns or states alters a sum as much as one of unit does.
+        ratio = abs(self._table[0].sum() / (self.targets.sum() or 1))
+        units = {
+            unit: cost
+            for unit, cost in units.items()
+            if not (ratio and self.targets.any()) or 1 / FAR < ratio / unit < FAR
+        }
         ways = choices_of(len(self.charges))
         sizes = ways.sum(axis=1)
         charged = [
@@ -200,15 +207,14 @@ class Search:
     ) -> Iterator[tuple[Array, Maker]]:
         """For one choice of rows, how far the readings of such a cost are from the target, if they are near it."""
         ours, effects, charges = np.split(sums, [1, 1 + len(self.changes.changes)])
-        for cost, unit, ways in self._settings:
+        for cost, unit, ways in (each for each in self._settings if each[0] <= up_to):
             among = self.changes.costing(above - cost, up_to - cost)
             if among.start < among.stop:
                 totals, added = (ours + self.changes.sums(effects, among)) / unit, ways @ charges / unit
                 numbers, picked = pairs_summing(totals, added, target, window)
-                yield (
-                    totals[numbers] + added[picked] - target,
-                    partial(self._reading, among.start + numbers, ways[picked], cost, unit),
-                )
+                if len(numbers):
+                    maker = partial(self._reading, among.start + numbers, ways[picked], cost, unit)
+                    yield totals[numbers] + added[picked] - target, maker
 
     def _reading(
         self,

@@ -10,14 +10,15 @@ from analytics.db import values
 from analytics.discovery.findings import Receipt
 from analytics.discovery.proof.books import Books, Rows
 from analytics.discovery.proof.case import Doubt
-from analytics.discovery.proof.surroundings import Sheet, in_words
+from analytics.discovery.proof.surroundings import STATE_LIKE, Sheet, in_words
 from analytics.discovery.sales import Term
 from analytics.discovery.schema.catalog import Column
-from analytics.discovery.schema.meanings import spelled
+from analytics.discovery.schema.meanings import UNDONE, spelled
 from analytics.errors import AnalyticsError
 
 MOST_RECEIPTS = 4
 MOST_ROWS = 8
+Cells = dict[str, str | float]
 
 
 def oddest(books: Books, terms: Sequence[Term], doubts: Sequence[Doubt]) -> list[Receipt]:
@@ -62,52 +63,56 @@ def _traits(books: Books) -> Iterator[Array]:
 
 def _receipt(books: Books, terms: Sequence[Term], order: int, why: str) -> Receipt:
     near, rows, first = books.near, books.rows, int(books.first_rows[order])
-
-    def labels(sheet: Sheet, source: Rows, row: int) -> dict[str, str]:
-        words = {
-            each.name: in_words(books.survey, each, source[each][row])
-            for each in sheet.telling
-            if source[each][row] is not None
-        }
-        return {name: "set" if word == name else word for name, word in words.items() if word}
-
-    def figures(columns: Iterable[Column], source: Rows, row: int) -> dict[str, float]:
-        return {each.name: round(float(number), 4) for each in columns if (number := source.numbers(each)[row])}
-
-    detail = near.lines or (near.orders if books.sales.has_lines else None)
-    lines: list[dict[str, str | float]] = []
-    for row in np.flatnonzero(books.order_at[: rows.height] == order)[:MOST_ROWS].tolist():
-        item = (
-            {"item": values.text(rows["item_id"][row : row + 1])[0]}
-            if "item_id" in rows and rows["item_id"][row] is not None
-            else {}
-        )
-        own: dict[str, str | float] = (
-            {**labels(detail, rows, row), **figures(detail.numbers, rows, row)} if detail else {}
-        )
-        ours = {"ours": round(float(books.total(terms)[row] * books.counted[row]), 2)} if terms else {}
-        lines.append({**item, **own, **ours})
-    related: dict[str, list[dict[str, str | float]]] = {}
-    for sheet in near.others:
-        assert sheet.related
-        children = books.children(sheet.related)
-        theirs = children.own[books.order_at[children.places] == order][:MOST_ROWS].tolist()
-        cells: list[dict[str, str | float]] = [
-            {**labels(sheet, children.rows, row), **figures(sheet.money, children.rows, row)} for row in theirs
-        ]
-        if any(cells) or (theirs and sheet.table.called(".*(refund|return|cancel).*")):
-            related[str(sheet.table)] = cells
     used = {factor for term in terms if not term.related for factor in term.factors}
+    detail = near.lines or (near.orders if books.sales.has_lines else None)
     header = [] if detail is near.orders else near.orders.numbers
-    if not detail:
-        lines = [{**lines[0], **figures((each for each in header if each in used), rows, first)}]
-    ours_in_all = round(float(books.counting(*terms)[order]), 2) if books.counted_orders[order] else None
-    unused = figures((each for each in header if each not in used or detail), rows, first)
+    ours = books.total(terms) * books.counted
+    lines: list[Cells] = []
+    for row in np.flatnonzero(books.order_at[: rows.height] == order)[:MOST_ROWS].tolist():
+        item = values.text(rows["item_id"][row : row + 1])[0] if "item_id" in rows else None
+        cells: Cells = {"item": item} if item else {}
+        cells |= _labels(books, detail, rows, row) if detail else {}
+        cells |= _figures(detail.numbers if detail else (each for each in header if each in used), rows, row)
+        lines.append(cells | {"ours": round(float(ours[row]), 2)} if terms and not terms[0].per_order else cells)
     pointers = {
         each.column.name: spelled(rows[each.column][first]) for each in near.pointers if rows[each.column][first]
     }
-    states = ({} if detail is near.orders else labels(near.orders, rows, first)) | pointers
-    return Receipt(books.keys[order] or "", _day(books, first), why, ours_in_all, states, unused, lines, related)
+    return Receipt(
+        order=books.keys[order] or "",
+        date=_day(books, first),
+        why=why,
+        ours=round(float(books.per_order(ours)[order]), 2) if books.counted_orders[order] else None,
+        labels=({} if detail is near.orders else _labels(books, near.orders, rows, first)) | pointers,
+        unused=_figures((each for each in header if detail or each not in used), rows, first),
+        lines=lines,
+        related={str(sheet.table): theirs for sheet in near.others if (theirs := _related(books, sheet, order))},
+    )
+
+
+def _related(books: Books, sheet: Sheet, order: int) -> list[Cells]:
+    assert sheet.related
+    if not (sheet.money or sheet.table.called(UNDONE) or any(each.called(STATE_LIKE) for each in sheet.telling)):
+        return []
+    children = books.children(sheet.related)
+    theirs = children.own[books.order_at[children.places] == order][:MOST_ROWS].tolist()
+    return [
+        {**_labels(books, sheet, children.rows, row), **_figures(sheet.money, children.rows, row)} for row in theirs
+    ]
+
+
+def _labels(books: Books, sheet: Sheet, rows: Rows, row: int) -> dict[str, str]:
+    """States, and whatever else differs from row to row."""
+    shown = (each for each in sheet.telling if each.called(STATE_LIKE) or rows[each].n_unique() > 1 or rows.height == 1)
+    words = {each.name: in_words(books.survey, each, rows[each][row]) for each in shown if rows[each][row] is not None}
+    return {name: "set" if word == name else word for name, word in words.items() if word}
+
+
+def _figures(columns: Iterable[Column], rows: Rows, row: int) -> dict[str, float]:
+    return {
+        each.name: round(float(number), 4)
+        for each in columns
+        if (number := rows.numbers(each)[row]) and (rows.height < MOST_ROWS or (rows.numbers(each) != 1).any())
+    }
 
 
 def _day(books: Books, row: int) -> str | None:

@@ -51,7 +51,7 @@ class Reconciler:
     def with_total(self) -> Equation | None:
         """The reading that agrees best with the order's total or its payments; None if there are neither."""
         used = {self.terms[0].column, *self.books.sales.understood} - {None}
-        totals = {each: self.books.counting(each) for each in self.candidates.totals() if each.column not in used}
+        totals = {each: self.books.counting(each) for each in self.candidates.totals if each.column not in used}
         if self.is_priced_whole:  # A copy of the total, or a part of it, is no witness to it.
             totals = {term: sums for term, sums in totals.items() if not self.books.agree(sums, self.ours).all()}
         totals |= self.candidates.paid(next(reversed(totals.values()), self.ours))
@@ -84,11 +84,11 @@ class Reconciler:
 
     @property
     def is_priced_whole(self) -> bool:
-        return any(each.column is self.terms[0].column for each in self.candidates.totals() if each.column)
+        return any(each.column is self.terms[0].column for each in self.candidates.totals if each.column)
 
     @cached_property
     def _mendings(self) -> Combinations:
-        candidates, totals = self.candidates, {each.column for each in self.candidates.totals()}
+        candidates, totals = self.candidates, {each.column for each in self.candidates.totals}
 
         def by_line(change: Change) -> bool:
             price = change.added[0]
@@ -102,7 +102,7 @@ class Reconciler:
             )
 
         discounts = (each for each in candidates.discounts() if all(map(lowers_price, each.added)))
-        return Combinations([*filter(by_line, candidates.prices()), *discounts] if self.mend else [])
+        return Combinations([*discounts, *filter(by_line, candidates.prices())] if self.mend else [])
 
     def _best(self, terms: list[Term], changes: Combinations, total: Term, sums: Array) -> Equation:
         books, charges = self.books, self.candidates.charges

@@ -1,5 +1,6 @@
 """Finding the changes to a reading that make it come to a given sum."""
 
+from bisect import bisect
 from collections.abc import Iterable
 from itertools import combinations, product
 
@@ -30,17 +31,17 @@ class Combinations:
         places = places[~(clash[first, second] | clash[first, third] | clash[second, third])]
         costs = np.array([*(each.cost for each in self.changes), 0])[places].sum(axis=1)
         by_cost = np.argsort(costs, kind="stable")
-        self.places, self.costs = places[by_cost], costs[by_cost]
+        self.places, self.costs = places[by_cost], costs[by_cost].tolist()
 
     def __getitem__(self, number: int) -> list[Change]:
         return [self.changes[place] for place in self.places[number] if place < len(self.changes)]
 
     def costing(self, above: float, up_to: float) -> slice:
-        return slice(*np.searchsorted(self.costs, [above + 1e-9, up_to + 1e-9]))
+        return slice(bisect(self.costs, above + 1e-9), bisect(self.costs, up_to + 1e-9))
 
     def sums(self, effects: Array, among: slice) -> Array:
         """`effects` has what each change adds."""
-        return np.asarray(np.append(effects, 0)[self.places[among]].sum(axis=1))
+        return np.asarray(np.append(effects, 0)[self.places[among].T].sum(axis=0))
 
 
 def choices_of(count: int) -> Array:

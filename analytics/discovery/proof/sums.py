@@ -45,7 +45,7 @@ def totals(case: Case) -> Iterator[Finding]:
     charges, due = books.counting(*candidates.charges), total.sums if total else case.before_refunds
     others = {
         str(each): books.counting(each) + charges
-        for each in candidates.totals()
+        for each in candidates.totals
         if each.column not in case.sales.understood | {case.terms[0].column} - {None}
     }
     if paid := candidates.paid(due):

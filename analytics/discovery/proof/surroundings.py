@@ -12,13 +12,13 @@ from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
 from analytics.discovery.schema.joins import UNNAMED_OVERLAP, Link
-from analytics.discovery.schema.meanings import spelled
+from analytics.discovery.schema.meanings import SET, says, spelled
 from analytics.discovery.survey import Survey
 
 MOST_LABELS = 16
 MOST_TABLES = 40
 STATE_LIKE = r".*(status|state|stage|statut|estado)(id|code|name)?"
-KIND_LIKE = r".*(type|kind|mode|code|class|action|event|reason)(id|name)?"
+KIND_LIKE = r"(?!.*(currency|card|able(type)$)).*(type|kind|mode|code|class|action|event|reason)(id|name)?"
 #: What an order may point to, instead of being pointed to by it.
 HELD_APART = f"{v.PAYMENTS}|{v.BILLS}|{v.REFUNDS}|.*(coupon|discount|promotion|voucher|checkout)(code)?"
 POINTER = (
@@ -127,24 +127,12 @@ def in_words(survey: Survey, column: Column, value: Any) -> str:
         pairs = zip(survey.samples.of(link.target), survey.samples.of(label), strict=True)
         return next((spelled(word) for key, word in pairs if str(key) == str(value)), spelled(value))
     if is_flag(survey, column):
-        return column.name if str(value).lower() in ("1", "t", "true", "y", "yes") else ""
+        return column.name if says(SET, value) else ""
     return spelled(value)
 
 
 def is_flag(survey: Survey, column: Column) -> bool:
-    seen = {str(each).lower() for each in survey.samples.filled(column).unique()}
-    return not column.called(f"{STATE_LIKE}|{KIND_LIKE}|.*id") and seen <= {
-        "0",
-        "1",
-        "t",
-        "f",
-        "true",
-        "false",
-        "y",
-        "n",
-        "yes",
-        "no",
-    }
+    return survey.samples.is_flag(column) and not column.called(f"{STATE_LIKE}|{KIND_LIKE}|.*id")
 
 
 def _is_number(survey: Survey, column: Column) -> bool:

@@ -41,6 +41,7 @@ NO_SALE = (
 CAME_TO_NOTHING = (
     rf"{NOT_REPAID}|.*(cancel|fail|declin|reject|expire|void|error|invalid|denied|abandon).*|checkout|cart|draft|unpaid"
 )
+SET = "1|t|true|y|yes"
 #: Counted from the start, so that the first order to reach one of them is not lost.
 USUAL_SALES = ("paid", "processing", "shipped", "fulfilled", "delivered", "complete", "completed", "partially_refunded")
 

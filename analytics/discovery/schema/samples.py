@@ -16,6 +16,7 @@ SAMPLE_ROWS = 2000
 COUNTED_ROWS = 100_000
 PROBED_IDS = 200
 MOST_SPELLINGS = 200_000
+YES_OR_NO = {"0", "1", "0.0", "1.0", "t", "f", "true", "false", "y", "n", "yes", "no"}
 
 
 class Samples:
@@ -23,6 +24,8 @@ class Samples:
         self.db, self.sql = db, db.dialect
         self._sizes: dict[Table, int] = {}
         self._frames: dict[Table, pl.DataFrame] = {}
+        self._filled: dict[Column, pl.Series] = {}
+        self._flags: dict[Column, bool] = {}
         self._unique: dict[Column, bool] = {}
         self._spellings: dict[Column, pl.Series] = {}
 
@@ -62,10 +65,16 @@ class Samples:
             return self.db.read(rows)
 
     def filled(self, column: Column) -> pl.Series:
-        present = self.of(column).drop_nulls()
-        if present.dtype == pl.String:
-            return present.filter(~is_blank(present))
-        return present
+        if column not in self._filled:
+            present = self.of(column).drop_nulls()
+            self._filled[column] = present.filter(~is_blank(present)) if present.dtype == pl.String else present
+        return self._filled[column]
+
+    def is_flag(self, column: Column) -> bool:
+        """Whether it only ever says yes or no."""
+        if column not in self._flags:
+            self._flags[column] = {str(value).lower() for value in self.filled(column).unique()} <= YES_OR_NO
+        return self._flags[column]
 
     def has_values(self, column: Column) -> bool:
         if len(self.filled(column)) or self.whole(column.table):
