@@ -6,7 +6,7 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from benchmarks import quality, speed
+from benchmarks import discovery, quality, speed
 from benchmarks.applications import reconcile
 
 SYNTHETIC = {
@@ -19,6 +19,7 @@ SYNTHETIC = {
     "growth": speed.growth,
     "skew": speed.skew,
     "cluster": speed.cluster,
+    "discovery": discovery.discovery,
     "applications": reconcile.applications,
 }
 ON_PUBLIC_DATA = {

@@ -1,5 +1,6 @@
 """The manual's commands and examples run, and nothing is left out of it."""
 
+from analytics.config.status import Status
 import re
 import shlex
 import shutil
@@ -114,7 +115,7 @@ def test_every_command_option_setting_and_column_is_documented():
     rows = dict(re.findall(r"^\| (?:In )?`\[([\w-]+)\]` \|(.*)", text("config.md"), re.MULTILINE))
     rows["run"] = text("config.md").partition("| `[run]` |")[2].partition("\n")[0] + rows["run"]
     rows["run"] += text("config.md").partition("| In `[run]` |")[2]
-    for section, settings in (SECTIONS | SETTINGS).items():
+    for section, settings in (SECTIONS | SETTINGS | {"discovery": Status}).items():
         for name, field in settings.model_fields.items():
             assert name == "sql" or f"`{field.alias or name}`" in rows[section], f"[{section}] {name}"
     for name, table in TABLES.items():

@@ -115,9 +115,9 @@ def _buyers_without_accounts(survey: Survey, found: list[People]) -> People | No
 def _has_many_buyers(survey: Survey, sales: Activity) -> bool:
     """Whether each owner's sales go to many addresses."""
     address = survey.samples.label(sales.table, *v.BUYERS_EMAIL)
-    if address is None or sales.through:
+    if address is None:
         return False
-    owners = survey.samples.of(sales.owner)
+    owners = survey.samples.of(sales.through.column if sales.through else sales.owner)
     owners = (
         owners.set(owners.cast(pl.String).is_in(GUEST_IDS).fill_null(False), None)
         if owners.dtype != pl.Binary
