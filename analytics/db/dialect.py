@@ -85,6 +85,11 @@ class Dialect(ABC):
     def json_member_if_any(self, document: str, key: str) -> str:
         """The same for a column that may be empty instead."""
 
+    def json_at(self, document: str, path: list[str]) -> str:
+        """The value at the end of a path of plain words and, for arrays, digits."""
+        steps = "".join(f"[{step}]" if step.isdigit() else f".{step}" for step in path)
+        return self.json_member_if_any(document, steps.removeprefix("."))
+
     def holds_text(self, expression: str, column: ColumnType) -> str | None:
         """A test for the column's value being text; None if it never is."""
         return f"{expression} is not null" if column.kind == "text" else None

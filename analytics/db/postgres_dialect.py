@@ -23,6 +23,9 @@ class PostgreSQLDialect(RegexDialect):
     def json_member_if_any(self, document: str, key: str) -> str:
         return f"nullif({document}::text, '')::jsonb ->> '{key}'"
 
+    def json_at(self, document: str, path: list[str]) -> str:
+        return f"jsonb_extract_path_text(cast({document} as jsonb), {', '.join(map(self.literal, path))})"
+
     def flag_tests(self, expression: str, column: ColumnType, sample: pl.Series) -> FlagTests | None:
         if column.declared == "boolean":
             return FlagTests(f"{expression} is true", f"{expression} is not true")

@@ -1,7 +1,7 @@
 """From a database to its three queries."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from analytics.db.database import Database
 from analytics.db.dialect import Dialect
 from analytics.discovery.findings import Choices, Discovery
 from analytics.discovery.infer import elsewhere, events, known, profiles
-from analytics.discovery.infer.activity import Activity, has_money
+from analytics.discovery.infer.activity import Activity, activities_of, has_money
 from analytics.discovery.infer.known import Application
 from analytics.discovery.infer.people import People, find_activity, find_people, user_key
 from analytics.discovery.proof.verdict import settle
@@ -99,19 +99,33 @@ def _main_application(survey: Survey, applications: list[Application]) -> Applic
     """The application that decides the events, unless the user chose other tables."""
     found = {each.events_table: each for each in applications if not each.description.secondary}
     choices = survey.choices
-    if choices.events:
+    if not choices.events:
+        found = {table: each for table, each in found.items() if not _gives_way(survey, each, found.values())}
+    else:
         chosen = None if choices.events.lower() == "none" else survey.table_and_column(choices.events, "events")[0]
         found = {table: each for table, each in found.items() if table is chosen}
     if choices.users:
         chosen = survey.table_and_column(choices.users, "users")[0]
         found = {table: each for table, each in found.items() if each.users_table in (chosen, None)}
     tables = sorted(filter(None, found), key=survey.samples.size, reverse=True)
-    if len(tables) > 1 and survey.samples.size(tables[1]):
+    tables = [table for table in tables if found[table].has_events] or tables[:1]
+    if len(tables) > 1:
         question = (
             f"There are several applications here. Which table holds the events: {' or '.join(map(str, tables))}?"
         )
         survey.ask("events", question, str(tables[0]), shlex.quote(str(tables[0])))
     return found[tables[0]] if tables else None
+
+
+def _gives_way(survey: Survey, payments: Application, applications: Iterable[Application]) -> bool:
+    """A library's record of payments serves only where the users have no sales elsewhere."""
+    if not payments.description.payments_only:
+        return False
+    link = payments.owner and survey.links.of(payments.owner)
+    if not link or not payments.has_events or not all(each.description.payments_only for each in applications):
+        return True
+    own = payments.tables.values()
+    return any(each.is_sale and each.table not in own for each in activities_of(survey, link.target.table))
 
 
 def _people(survey: Survey, application: Application | None) -> People:

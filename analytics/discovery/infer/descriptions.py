@@ -1,14 +1,14 @@
-"""The files in apps/, each of which describes a known application.
+"""The files in apps/, each of which describes a known application. docs/applications.md explains the format.
 
-A file gives a signature and fragments of SQL, in which {name} is a table without its prefix. Versions
-differ, so a fragment is used only if the database accepts it, and of a list of fragments the first such.
-{alias.column} is a column that takes part in arithmetic or is held as text, and must be a number.
+A file gives a signature and fragments of SQL. Versions differ, so a fragment is used only if the database
+accepts it, and of a list of fragments the first such.
 """
 
 import tomllib
 from functools import cache
 from importlib.resources import files
-from typing import Annotated
+from string import Template
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -26,6 +26,8 @@ class Additions(Section):
     columns: dict[str, Alternatives] = {}
     #: Conditions, by the reason for each.
     keep: dict[str, Alternatives] = {}
+    #: The columns whose text has HTML entities.
+    escaped: list[str] = []
 
 
 class UsersSection(Additions):
@@ -40,15 +42,41 @@ class QuerySection(Additions):
     alias: str
 
 
-class JsonMember(Section):
-    column: str
-    key: str
+class Lines(Section):
+    table: str
+    alias: str
+    #: Its column for the order, and the orders' column that this matches.
+    order: str
+    key: str = "id"
+
+
+class Figure(Section):
+    """Money that stands once for each order: on the events' rows, or summed over the rows of `table`."""
+
+    amount: Alternatives
+    per_line: bool = False
+    table: str = ""
+    alias: str = ""
+    joins: list[Alternatives] = []
+    #: The rows that count. Unlike a join, the figure cannot do without it.
+    where: Alternatives = []
+    #: The id of the order that a row belongs to.
+    order: Alternatives = []
+    #: Whether it is so rare that the query is spared it until there is such a row.
+    rare: bool = False
+    #: What else it accounts for, if the database accepts it.
+    understood: list[str] = []
+
+
+class Refund(Figure):
+    occurred_at: Alternatives = []
+    #: It takes off no more than the sale brought, or else the share of that which it is of the order's total.
+    limit: Literal["sale", "share"] = "sale"
 
 
 class EventsSection(QuerySection):
-    #: Further columns of the query, from the table's JSON.
-    from_json: dict[str, JsonMember] = {}
-    #: The table's columns for the user and for the order's state.
+    lines: Lines | None = None
+    #: The column for the user, as `column` or `table.column`, and the table's column for the order's state.
     owner: str = ""
     state: str = ""
     #: Which rows are orders, if the table holds other things too.
@@ -56,28 +84,67 @@ class EventsSection(QuerySection):
     sales: list[str] = []
     not_sales: list[str] = []
     currency: Alternatives = []
-    total: Alternatives = []
+    #: The buyer's e-mail address, by which a guest's order may be a user's.
+    email: Alternatives = []
+    #: Completes "Times are …".
+    times: str = ""
+    #: What a line is sold for.
+    price: Alternatives = []
+    #: Each by what it is called. The final `total` is the prices less the discounts plus the charges.
+    discounts: dict[str, Figure] = {}
+    charges: dict[str, Figure] = {}
+    total: Figure | None = None
+    refunds: dict[str, Refund] = {}
+    #: Each `table` and `table.column` that cannot change the revenue. `*` stands for any letters.
+    understood: list[str] = []
+
+
+class Network(Section):
+    """Several sites in one database."""
+
+    #: A pattern for what a site adds to the prefix of its tables.
+    site: str
+    shared_tables: list[str]
 
 
 class Description(Section):
     name: str
-    #: The file whose sections apply where this one has none.
-    extends: str | None = None
-    #: The table that each alias in an {alias.column} stands for.
-    aliases: dict[str, str] = {}
-    #: Each {alias.column} whose other rows hold other things, and so do not show how its numbers are written.
-    mixed_columns: list[str] = []
     #: Tables, without their prefix, and columns that they must have.
     signature: dict[str, list[str]] = {}
     #: Instead of a signature: columns of the users table.
     user_columns: list[str] = []
-    #: A table that, once it has rows, shows that the application has moved on from this layout.
-    superseded_by: str = ""
+    #: Queries of which any row shows that the application does not use this layout.
+    unless: list[Alternatives] = []
+    network: Network | None = None
+    #: Columns whose other rows hold other things, and so do not show how their numbers are written.
+    mixed_columns: list[str] = []
     #: Whether its events serve only where there are no sales.
     secondary: bool = False
+    #: Whether it only records payments, and so gives way to any orders.
+    payments_only: bool = False
     users: UsersSection = UsersSection()
     events: EventsSection | None = None
     items: QuerySection | None = None
+
+
+def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    both = (key for key in own if isinstance(base.get(key), dict) and key != "signature")
+    return base | own | {key: _merged(base[key], own[key]) for key in both}
+
+
+def _expanded(value: Any, parts: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _expanded(each, parts) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_expanded(each, parts) for each in value]
+    return _expanded(Template(value).substitute(parts), parts) if isinstance(value, str) and "$" in value else value
+
+
+def _description(own: dict[str, Any], all_files: dict[str, dict[str, Any]]) -> Description:
+    """`extends` names a file that applies wherever this one is silent. Each of `parts` is put in for its $name."""
+    whole = _merged(all_files[own["extends"]] if "extends" in own else {}, own)
+    rest = {key: each for key, each in whole.items() if key not in ("extends", "parts")}
+    return Description.model_validate(_expanded(rest, whole.get("parts", {})))
 
 
 @cache
@@ -85,4 +152,4 @@ def descriptions() -> list[Description]:
     folder = files("analytics.discovery") / "apps"
     found = sorted((file for file in folder.iterdir() if file.name.endswith(".toml")), key=lambda file: file.name)
     read = {file.name: tomllib.loads(file.read_text(encoding="utf-8")) for file in found}
-    return [Description.model_validate(read.get(each.get("extends", ""), {}) | each) for each in read.values()]
+    return [_description(each, read) for each in read.values()]

@@ -89,6 +89,7 @@ def account_with(survey: Survey, select: Select, people: People, address: str, t
     place = f"row_number() over (partition by {folded} order by {key})"
     accounts = users.selecting({"address": folded, "id": key, "place": place})
     accounts.where(f"{folded} <> ''", "")
+    accounts.written_joins = []  # A known application's joins only add to the profile.
     alias = select.alias("accounts by address")
     on = f"{alias}.address = {_folded(address)} and {alias}.place = 1"
     select.late_joins.append(Join("left join", Source(accounts, alias), on, select.table))

@@ -1,5 +1,6 @@
 """The users query: who is left out, and what is known of the rest."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,12 +9,14 @@ import polars as pl
 from analytics.dataset import PROFILE_COLUMNS
 from analytics.db import values
 from analytics.discovery.infer import owners
+from analytics.discovery.infer.activity import occurred
 from analytics.discovery.infer.flags import leave_out_flagged
 from analytics.discovery.infer.people import People
-from analytics.discovery.query import Select
+from analytics.discovery.query import Join, Select, Source
 from analytics.discovery.schema import names
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
+from analytics.discovery.schema.joins import Link
 from analytics.discovery.survey import Survey
 from analytics.errors import AnalyticsError
 from analytics.wording import listed
@@ -97,12 +100,22 @@ def _describe_from_relatives(survey: Survey, select: Select, table: Table) -> di
     if "ip" not in select.columns:
         for link in links.children(table, ".*(session|login|signin|visit)"):
             if address := samples.first(link.column.table, *v.IP):
-                visits = Select.of(survey.sql, address.table)
-                visits.columns["ip"] = f"max({visits.ref(address)})"
-                alias = select.join_summary("visits", visits, {"user_id": (link.target, link.column)})
-                select.columns["ip"], sources["ip"] = f"{alias}.ip", address
+                select.columns["ip"], sources["ip"] = _latest_address(survey, select, link, address), address
                 break
     return sources
+
+
+def _latest_address(survey: Survey, select: Select, link: Link, address: Column) -> str:
+    visits = Select.of(survey.sql, address.table)
+    user, ip = visits.ref(link.column), visits.ref(address)
+    clocks = [visits.ref(each) for each in (occurred(survey, visits.table), survey.links.key(visits.table)) if each]
+    newest = ", ".join([*(f"{each} is null, {each} desc" for each in clocks), ip])
+    visits.where({"text": f"{ip} not in ('', '0')", "integer": f"{ip} <> 0"}.get(address.kind, f"{ip} is not null"), "")
+    visits.columns = {"user_id": user, "ip": ip, "place": f"row_number() over (partition by {user} order by {newest})"}
+    alias = select.alias("visits")
+    on = f"{select.equal(link.target, link.column, f'{alias}.user_id')} and {alias}.place = 1"
+    select.joins.append(Join("left join", Source(visits, alias), on, link.target.table, is_summary=True))
+    return f"{alias}.ip"
 
 
 def _country(survey: Survey, select: Select, table: Table, path: list[tuple[Column, Column]]) -> Column | None:
@@ -140,6 +153,7 @@ def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> 
             holders = Select.of(survey.sql, role.table)
             holder = survey.sql.comparable(holders.ref(link.column), link.column.type, link.target.type)
             holders.where(f"{holder} is not null and {survey.sql.among(holders.ref(role), staff)}", "")
+            _leave_out_other_holders(survey, holders, link)
             ours = survey.sql.comparable(select.ref(link.target), link.target.type, link.column.type)
             reasons.append(f"a staff role in {role.table}")
             select.where(f"{ours} not in", f"with {reasons[-1]}", subquery=holders.selecting({"id": holder}))
@@ -148,6 +162,19 @@ def _leave_out_non_customers(survey: Survey, select: Select, people: People) -> 
         select.where(f"{select.ref(people.key)} not in {survey.sql.listed(shared)}", "as shared guest accounts")
     if reasons:
         survey.guess("users", f"Users with {' or '.join(reasons)} are left out", "they are gone, or no customers")
+
+
+def _leave_out_other_holders(survey: Survey, holders: Select, link: Link) -> None:
+    """Beside a user_type, a user_id may be from the table of administrators, and some customer's id too."""
+    kind = survey.samples.label(holders.table, f"{re.escape(link.column.key.removesuffix('id'))}type")
+
+    def is_other(model: str) -> bool:
+        stem = names.table_stem(re.split(r"\W+", model)[-1])
+        tables = [each for each in survey.tables if each.stem.endswith(stem)]
+        return link.target.table not in tables and (bool(tables) or names.matches(v.STAFF, stem))
+
+    if kind and (others := sorted(filter(is_other, filter(None, survey.samples.distinct(kind, 50))))):
+        holders.where(survey.sql.outside(holders.ref(kind), others), "")
 
 
 def _staff_roles(survey: Survey, table: Table) -> Iterator[tuple[Column, list[object]]]:

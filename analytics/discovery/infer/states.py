@@ -70,7 +70,7 @@ def count_states(
         wanted = {name.lower() for name in chosen}
         counted, why = [state for state in states if spelled(state).lower() in wanted], "you chose them"
         doubtful, later = [], []
-    elif not states or (len(states) == 1 and unknown):
+    elif not (states or known) or (len(states) == 1 and unknown):
         survey.found.tallies.append(Tally(subject, source, expression, states, known=states))
         return states
     elif unknown and not counted and len(unknown) == 1:
