@@ -102,7 +102,8 @@ class Reconciler:
             )
 
         discounts = (each for each in candidates.discounts() if all(map(lowers_price, each.added)))
-        return Combinations([*discounts, *filter(by_line, candidates.prices())] if self.mend else [])
+        prices = [] if self.books.sales.total else candidates.prices()  # A known application's price is no guess.
+        return Combinations([*discounts, *filter(by_line, prices)] if self.mend else [])
 
     def _best(self, terms: list[Term], changes: Combinations, total: Term, sums: Array) -> Equation:
         books, charges = self.books, self.candidates.charges
@@ -165,7 +166,7 @@ def without_charges(refunds: Iterable[Term], candidates: Candidates, equation: E
     goods = books.counting(*equation.terms)
     for refund in refunds:
         of_whole_orders = refund.related and not refund.related.per_line and "item_id" not in refund.related.columns
-        if not (equation.charges and of_whole_orders) or refund.share_of or refund.sign > 0:
+        if not (equation.charges and of_whole_orders) or refund.share_of or refund.capped or refund.sign > 0:
             yield refund
             continue
         within = (

@@ -47,11 +47,16 @@ IN_JSON = f"""
 [djstripe_refund] *djstripe_id, charge_id, amount, created, stripe_data:json
 1, ch_1, 1300, 2020-03-01, {cell({"status": "succeeded"})} / 2, ch_2, 2400, 2020-03-01, {cell({"status": "failed"})}
 [djstripe_dispute] *djstripe_id, charge_id, created, stripe_data:json
-1, ch_5, 2020-03-02, {cell({"status": "lost", "amount": 3000})} / 2, ch_2, 2020-03-02, {cell({"status": "won", "amount": 2400})}
+1, ch_5, 2020-03-02, {cell({"status": "lost", "amount": 3000})}
+2, ch_2, 2020-03-02, {cell({"status": "won", "amount": 2400})}
 """
+FLAT_CHARGES = " / ".join(
+    f"{n}, {row}, usd, 2020-02-01, {cell({'email': email})}, {json.dumps(captured)}"
+    for n, (row, _, email, captured) in enumerate(CHARGES)
+)
 IN_COLUMNS = f"""
 [djstripe_charge] {HEADING}, billing_details:json, captured
-{" / ".join(f"{n}, {row}, usd, 2020-02-01, {cell({'email': email})}, {json.dumps(captured)}" for n, (row, _, email, captured) in enumerate(CHARGES))}
+{FLAT_CHARGES}
 [djstripe_session] *djstripe_id, payment_intent_id, amount_total, total_details:json
 1, pi_1, 6500, {cell(DETAILS)}
 [djstripe_invoice] *djstripe_id, payment_intent_id, total, tax

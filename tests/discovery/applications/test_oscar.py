@@ -16,7 +16,8 @@ SHOP = """
 [order_order] *id, user_id, guest_email, status, currency, total_incl_tax, total_excl_tax, shipping_incl_tax,
 + shipping_excl_tax, date_placed
 1, 1, '', Complete, GBP, 66, 55, 6, 5, 2020-02-01 / 2, 2, '', Being processed, GBP, 48, 40, 0, 0, 2020-02-02
-3, , eve@example.com, Complete, GBP, 20, 17, 6, 5, 2020-02-03 / 4, , Ann@example.com, Pending, GBP, 12, 10, 0, 0, 2020-02-04
+3, , eve@example.com, Complete, GBP, 20, 17, 6, 5, 2020-02-03
+4, , Ann@example.com, Pending, GBP, 12, 10, 0, 0, 2020-02-04
 5, 2, '', Complete, GBP, 30, 25, 6, 5, 2020-02-05 / 6, 1, '', Pending, GBP, 12, 10, 0, 0, 2020-02-06
 [order_line] *id, order_id, product_id, quantity, line_price_excl_tax, line_price_incl_tax,
 + line_price_before_discounts_excl_tax, status

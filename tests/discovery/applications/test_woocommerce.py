@@ -66,11 +66,8 @@ def site(option, prefix="wp_", tables=ORDERS, posts=ORDERS):
     post_rows, meta, table_rows = [], ["10, _price, 20"], []
     for order in ORDERS:
         key, parent, state, customer, name, day, total, _ = order
-        kind, email, ip = (
-            "shop_order" + "_refund" * (total < 0),
-            name and f"{name}@example.com",
-            f"203.0.113.{99 - key}",
-        )
+        kind = "shop_order_refund" if total < 0 else "shop_order"
+        email, ip = name and f"{name}@example.com", f"203.0.113.{99 - key}"
         if order in tables:
             table_rows.append(
                 f"{key}, {parent}, {kind}, wc-{state}, {customer or 0}, {email}, 2020-{day}, {total}, EUR, {ip}"
@@ -157,6 +154,8 @@ LOOKUP = """
 [x7_woocommerce_order_itemmeta] order_item_id:int, meta_key, meta_value
 [x7_wc_order_product_lookup] *order_item_id, order_id, product_id, product_qty, product_net_revenue
 1, 21, 10, 2, 18.5 / 3, 22, 10, 1, 9 / 4, 23, 10, 1, 9
+[x7_wc_order_operational_data] *id, order_id, shipping_total_amount
+1, 21, 5
 """
 ORDER_TABLES = """
 [x7_wc_orders] *id, status, currency, type, total_amount, customer_id, date_created_gmt, ip_address
