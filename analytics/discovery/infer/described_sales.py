@@ -78,9 +78,9 @@ def _term(sales: Sales, events: QueryFitter, name: str, figure: Figure) -> Term 
         if figure.table not in installation.tables or not sales.order:
             return None
         rows = installation.query(figure.table, figure.alias)
-        related = _related(rows, figure, sales.order)
-    amount = rows.expression(figure.amount) if related or not figure.table else None
-    if amount is None:
+        if not (related := _related(rows, figure, sales.order)):
+            return None
+    if not (amount := rows.expression(figure.amount)):
         return None
     sales.understood |= {each.column for each in amount.operands} | installation.matching(figure.understood)
     sales.understood |= {related.table} if related else set()

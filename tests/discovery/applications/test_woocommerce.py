@@ -63,7 +63,7 @@ def order_items():
 
 def site(option, prefix="wp_", tables=ORDERS, posts=ORDERS):
     """One site, with these orders in each storage."""
-    post_rows, meta, table_rows = [], ["10, _price, 20"], []
+    post_rows, meta, table_rows = [], ["10, _stock_status, instock"], []
     for order in ORDERS:
         key, parent, state, customer, name, day, total, _ = order
         kind = "shop_order_refund" if total < 0 else "shop_order"
