@@ -31,6 +31,8 @@ class FlagTests(NamedTuple):
 class Dialect(ABC):
     text_type: ClassVar[str] = "text"
     decimal_type: ClassVar[str]
+    #: An inner join to a subquery whose rows are to be looked up, not looped over.
+    lookup_join: ClassVar[str] = "join"
 
     def __init__(self, quote: Callable[[str], str], literal: Callable[[Any], str], reserved: Iterable[str]):
         self._quote, self._literal = quote, literal
@@ -51,6 +53,10 @@ class Dialect(ABC):
 
     def decimal(self, expression: str) -> str:
         return f"cast({expression} as {self.decimal_type})"
+
+    def group_key(self, expression: str) -> str:
+        """What a subquery is grouped by, as the column that it is joined on."""
+        return expression
 
     def among(self, expression: str, items: Iterable[Any]) -> str:
         """Like IN, and None among the items stands for NULL."""

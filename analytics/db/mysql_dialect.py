@@ -9,6 +9,10 @@ class MySQLDialect(RegexDialect):
     parsed_type = "double"
     regex_operator = "regexp"
 
+    def group_key(self, expression: str) -> str:
+        # Joined on the key itself, MariaDB runs the subquery, and all those within it, again for each row.
+        return f"min({expression})"
+
     def json_member(self, document: str, key: str) -> str:
         return f"json_unquote(json_extract({document}, '$.{key}'))"
 

@@ -13,6 +13,7 @@ from analytics.db.schema_rows import ColumnType
 
 class SQLiteDialect(Dialect):
     decimal_type = "real"
+    lookup_join = "cross join"  # Else the planner may take the subquery for small, and scan a table for each row of it.
 
     def number_outside(self, expression: str, numbers: Iterable[int]) -> str:
         return (

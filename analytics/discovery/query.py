@@ -57,9 +57,12 @@ class Join:
     hangs_from: Table
     #: Whether it only adds figures, grouped to one row for each match, and so changes no count of rows.
     is_summary: bool = False
+    #: Whether an inner join's rows are looked up for those that come before it.
+    is_lookup: bool = False
 
     def lines(self, sql: Dialect, operands: Iterable[Operand]) -> Lines:
-        return _between(f"{self.kind} ", self.source.lines(sql, operands), f" on {self.on}")
+        kind = sql.lookup_join if self.is_lookup else self.kind
+        return _between(f"{kind} ", self.source.lines(sql, operands), f" on {self.on}")
 
 
 @dataclass(frozen=True, eq=False)

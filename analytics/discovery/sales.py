@@ -290,6 +290,7 @@ class Sales:
         amount = formula("-{}", value.bracketed()) if term.sign < 0 else value
         if term.capped or term.share_of:
             counted = self.rows.selecting(sold, group_by=dict.fromkeys(map(str, sold.values())))
+            counted.columns["sale_id"] = self.survey.sql.group_key(related.sold)
             own, whole = self._parts(counted)
             sums = [formula(f"{how}({{}})", part) for how, part in (("sum", own), ("max", whole)) if part]
             counted.columns["amount"] = formula(" + ".join(["{}"] * len(sums)), *sums)
@@ -306,7 +307,7 @@ class Sales:
         else:
             counted.joins = [join for join in counted.joins if not join.is_summary]
         refunds.late_joins.append(
-            Join("join", Source(counted, alias), f"{alias}.sale_id = {related.sale}", refunds.table)
+            Join("join", Source(counted, alias), f"{alias}.sale_id = {related.sale}", refunds.table, is_lookup=True)
         )
         refunds.columns = {name: f"{alias}.{name}" for name in kept} | {"amount": amount}
         for name, own_value in related.columns.items():
