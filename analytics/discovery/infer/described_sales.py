@@ -16,7 +16,7 @@ from analytics.discovery.schema.catalog import Column, Table
 def described_sales(installation: Installation, part: EventsSection, people: People, owner: Column) -> Sales:
     survey, events = installation.survey, installation.add_query("events", part)
     select = events.select
-    lines = part.lines and _join_lines(events, part.lines)
+    lines = _join_lines(events, part.lines) if part.lines else None
     events.extend("events", part)
     if missing := [name for name in part.columns if name not in select.columns]:
         survey.guess("events", f"Events have no {' or '.join(missing)}", "this version keeps it elsewhere")
@@ -64,7 +64,7 @@ def _add_money(sales: Sales, events: QueryFitter, part: EventsSection, price: Fo
     sales.understood |= {each.column for each in price.operands}
     sales.terms += [replace(term, sign=-1) for name, each in part.discounts.items() if (term := term_of(name, each))]
     sales.charges = [term for name, each in part.charges.items() if (term := term_of(name, each))]
-    sales.total = part.total and term_of("the order's own total", part.total)
+    sales.total = term_of("the order's own total", part.total) if part.total else None
     for name, refund in part.refunds.items():
         if term := term_of(name, refund):
             total = sales.total if refund.limit == "share" else None

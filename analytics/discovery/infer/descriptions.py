@@ -62,7 +62,7 @@ class Figure(Section):
     where: Alternatives = []
     #: The id of the order that a row belongs to.
     order: Alternatives = []
-    #: Whether it is so rare that the query is spared it until there is such a row.
+    #: Whether it is left out unless some row has it, as few installations do.
     rare: bool = False
     #: What else it accounts for, if the database accepts it.
     understood: list[str] = []

@@ -4,9 +4,7 @@ from tests.discovery.miniatures import build, check, dataset, proposed
 
 
 def proved(database, tables, **expected):
-    proposal = check(database, tables, **expected)
-    assert proposal.money == "proved", proposal.found.grounds
-    return proposal
+    return check(database, tables, money="proved", **expected)
 
 
 def refunds(database, proposal):

@@ -88,8 +88,7 @@ def test_states_that_come_later_are_in_the_query(database, first_orders):
     queries = proposed(database).found.queries
     database.execute(f"insert into spree_orders select * from later where not ({first_orders})")
     database.execute("update spree_orders set state = 'resumed' where id = 4")
-    data = dataset(database, queries)
-    assert data.events["amount"].sum() + data.guests["amount"].sum() == pytest.approx(REVENUE)
+    assert dataset(database, queries).totals.revenue == pytest.approx(REVENUE)
 
 
 def test_the_category_is_not_the_brand(database):
