@@ -291,6 +291,8 @@ class Sales:
         if term.capped or term.share_of:
             counted = self.rows.selecting(sold, group_by=dict.fromkeys(map(str, sold.values())))
             counted.columns["sale_id"] = self.survey.sql.group_key(related.sold)
+            refunded = related.among(term.only).selecting({"sale_id": related.sale})
+            counted.where(f"{related.sold} in", "", subquery=refunded)  # The lines of no others need summing.
             own, whole = self._parts(counted)
             sums = [formula(f"{how}({{}})", part) for how, part in (("sum", own), ("max", whole)) if part]
             counted.columns["amount"] = formula(" + ".join(["{}"] * len(sums)), *sums)

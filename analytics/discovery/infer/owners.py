@@ -42,6 +42,8 @@ def is_somebody(survey: Survey, ref: str, column: Column, people: People) -> str
         taken = {"0"} if not sold and "1" in counts and 0 < zero <= 2 * max(counts.values()) else set()
     if column.kind != "text" and survey.samples.of(column).dtype != pl.String:
         numbers = [number for number in (0, -1) if str(number) not in taken]
+        if numbers and people.own_table:
+            return f"{ref} not in {survey.sql.listed(numbers)}"
         return survey.sql.number_outside(ref, numbers) if numbers else f"{ref} is not null"
     return f"{_folded(ref)} not in {survey.sql.listed(each for each in GUEST_IDS if each not in taken)}"
 
