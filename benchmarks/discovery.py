@@ -61,7 +61,7 @@ def discovery(options):
             database, lines = new_database(), 10 * options.users
             shop(database, lines)
             with open_database(urls.parse(database.url)) as db:
-                seconds, found = timed(lambda: discover(db))  # noqa: B023
+                seconds, found = timed(lambda: discover(db))
             whole = ours("init", "--db", database.url, "--dry-run")
             print(
                 f"{TABLES} tables, {lines:,} lines, {kind}: {seconds:.1f} s, {found.money}; all of init {whole}",

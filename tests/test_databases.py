@@ -44,7 +44,9 @@ def test_the_sample_shop_runs_whole_and_its_own_tables_are_only_read(database, s
     before = {name: database.execute(f"select * from {name} order by 1") for name in database.tables()}
     done = userlore("run", "--db", database.url, "--json")
     assert not done["skipped"]
-    assert sum(row["revenue"] for row in done["results"]["segment"]["segments"]) == pytest.approx(totals["revenue"])
+    assert sum(row["revenue"] for row in done["results"]["segment"]["segments"]) == pytest.approx(
+        totals["revenue"] - totals["guest_revenue"]
+    )
     assert database.execute("select count(*), count(segment) from analytics_users") == [(totals["users"],) * 2]
 
     first = results(database)

@@ -1,6 +1,5 @@
 """The manual's commands and examples run, and nothing is left out of it."""
 
-from analytics.config.status import Status
 import re
 import shlex
 import shutil
@@ -13,6 +12,7 @@ from analytics.analyses.registry import SETTINGS
 from analytics.cli import main
 from analytics.config import file as config
 from analytics.config.settings import SECTIONS
+from analytics.config.status import Status
 from analytics.results.tables import TABLES
 from analytics.sample_db import demo_folder
 from analytics.sample_db.shop import build

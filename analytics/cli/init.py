@@ -1,5 +1,6 @@
 """`userlore init`."""
 
+import re
 import sys
 import tomllib
 from collections.abc import Mapping
@@ -98,7 +99,8 @@ def discover_and_write(
     force = force or (is_draft and bool(answers))
     refuse_to_overwrite(config, force or dry_run)
     app = Project(earlier, databases, earlier.section("run", Run))
-    proposal = app.init(**(merged(status.answers, answers) if same_source and answers else answers))
+    goes_on = same_source and bool(answers) and (bool(status.open) or "confirm" in answers)
+    proposal = app.init(**(merged(status.answers, answers) if goes_on else answers))
     if not as_json:
         print_proposal(proposal)
     if not (as_json or dry_run) and sys.stdin.isatty() and sys.stdout.isatty():
@@ -161,10 +163,13 @@ def _confirm(file: Path, config: Config, as_json: bool, more: Mapping[str, Any])
 
 
 def _earlier(config: Path) -> tuple[Config, dict[str, Any]]:
-    """The config that is about to be replaced. A broken one must not stand in the way of that."""
-    if config.exists():
-        try:
-            return load(config, SETTINGS), tomllib.loads(read_text(config))
-        except AnalyticsError as error:
-            output.warn(f"The old config cannot be read, so --force would keep nothing of it. {error}")
-    return Config(), {}
+    """The config that is about to be replaced. A broken one stands in the way only if it says where results go."""
+    if not config.exists():
+        return Config(), {}
+    try:
+        return load(config, SETTINGS), tomllib.loads(read_text(config))
+    except AnalyticsError as error:
+        if re.search(r"(?m)^\s*\[output\]", config.read_text(errors="replace")):
+            raise AnalyticsError(f"{error} Replacing the file would lose where it keeps the results.") from None
+        output.warn(f"The old config cannot be read, so --force would keep nothing of it. {error}")
+        return Config(), {}

@@ -1,5 +1,6 @@
 """Asking about an open choice on a terminal."""
 
+import signal
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +14,15 @@ if TYPE_CHECKING:
     from analytics.discovery.proposal import Proposal
 
 YES, NO = ("y", "yes"), ("n", "no")
-FIGURES = "an order and what it came to (1042=59.90), a month's revenue (2026-03=4120.50), or all the revenue"
+FIGURES = (
+    "an order and what it came to after refunds (1042=59.90), a month's revenue (2026-03=4120.50), or all the revenue"
+)
 
 
 def ask(choice: "OpenChoice", proposal: "Proposal") -> dict[str, Any]:
     """The answer, as arguments for `init`. There are none if the user leaves it for later."""
+    if hasattr(signal, "siginterrupt"):  # polars has the system resume a read after Ctrl-C.
+        signal.siginterrupt(signal.SIGINT, True)
     output.say()
     if choice.option == MONEY:
         output.say(f"Is the revenue {proposal.totals['revenue'] or 0:,.2f}, and is each receipt right?")

@@ -69,7 +69,7 @@ def confirm_in_place(file: Path) -> None:
 
     document = tomlkit.parse(MARKS.sub("", read_text(file)))
     status = document.get("discovery", {})
-    for key in {"open", "answers", "queries"} & status.keys():
+    for key in {"open", "queries"} & status.keys():
         del status[key]
     if status.get("money") == "open":
         status["money"] = "confirmed"

@@ -22,7 +22,7 @@ class Status(Settings):
 
     money: MoneyStatus | None = Field(default=None, description="Whether the revenue is proved, confirmed or open.")
     open: dict[str, str] = Field(default={}, description="The questions that wait for an answer, by option.")
-    answers: dict[str, Any] = Field(default={}, description="While one is open, those that were given so far.")
+    answers: dict[str, Any] = Field(default={}, description="Those that were given.")
     queries: str | None = Field(default=None, description="While one is open, a digest of the queries that init wrote.")
     watch: dict[str, str] = Field(
         default={}, description="By column, a query for states and currencies that init did not see."

@@ -37,7 +37,7 @@ def discover(db: Database, choices: Mapping[str, Any] | None = None, zones: Zone
                 f"--{choice.replace('_', '-')} has no effect: no {SUBJECTS[choice]} was found. Leave it out."
             )
         found.watch = _watch(found, survey.sql)
-    if given.confirm and not found.unfitted:
+    if given.confirm and not found.misfit:
         found.confirm()
     return found
 
@@ -65,6 +65,8 @@ def _read(survey: Survey) -> list[dict[str, str]]:
         sales = settle(sales)
         if sales.terms:
             survey.guess("events", f"Money is {sales.description}")
+            if sales.terms[0].per_order:  # An order without lines then counts too.
+                survey.found.lineless_orders = None
         survey.found.selects["events"], *survey.found.further_events = sales.selects()
     else:
         survey.guess("users", "There are no events", "no table of orders or activity points to the users")
@@ -79,7 +81,7 @@ def _watch(found: Discovery, sql: Dialect) -> dict[str, str]:
     watch = {each.subject: query for each in found.tallies if each.known and (query := each.strangers)}
     for table in found.dormant:
         rows = f"select count(*) as row_count from {table.in_sql(sql)}"
-        watch[str(table)] = f"select 'refunds' as seen, row_count from ({rows}) q where row_count > 0"
+        watch[str(table)] = f"select 'a refund' as seen, row_count from ({rows}) q where row_count > 0"
     return watch
 
 
@@ -90,7 +92,7 @@ def _in_other_table(survey: Survey, others: list[dict[str, str]]) -> Discovery |
         survey.begin(choices.updated(tables | ({"users": choices.users} if choices.users else {})))
         with suppress(AnalyticsError):
             _read(survey)
-            if survey.found.fits == 1:
+            if survey.found.fits and not survey.found.misfit:
                 return survey.found
     return None
 

@@ -176,13 +176,9 @@ class Discovery:
     #: Tables of refunds that are empty so far, so that nothing shows how to read them.
     dormant: list[Table] = field(default_factory=list)
     watch: dict[str, str] = field(default_factory=dict)
-    #: How many readings give the figures that the user knows, if any were given. One by chance counts as several.
+    #: How many readings give the figures that the user knows, if any were given, and why none of them was taken.
     fits: int | None = None
-
-    @property
-    def unfitted(self) -> bool:
-        return self.fits not in (None, 1)
-
+    misfit: str | None = None
     #: A query that counts the orders that have no lines.
     lineless_orders: Select | None = None
 

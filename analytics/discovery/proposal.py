@@ -84,13 +84,13 @@ class Proposal:
     def text(self, folder: Path = Path(), output: URL | None = None, kept: Mapping[str, Any] | None = None) -> str:
         """The config, for a file in `folder`. `kept` are further sections, such as an earlier file's settings."""
         parts = [_comments(["Written by userlore init. The queries are yours to edit."])]
-        status = self.found.status
+        status = self.found.status.model_copy(update={"answers": self.answers})
         if self.open_choices:
             assumed = listed([each.assumed for each in self.open_choices])
             parts.append(
                 _comments([f"OPEN CHOICES are listed in [discovery.open]. For now the queries use {assumed}."])
             )
-            status = status.model_copy(update={"answers": self.answers, "queries": digest(self.queries.values())})
+            status = status.model_copy(update={"queries": digest(self.queries.values())})
         settings = {name: dict(section) for name, section in (kept or {}).items()}
         if output:
             settings.setdefault("output", {})["url"] = urls.for_config(output, folder)

@@ -147,6 +147,8 @@ class Sales:
     #: Payments or refunds that belong to no order, and the column that such refunds are in.
     loose: list[Select] = field(default_factory=list)
     loose_refunds: Column | None = None
+    #: The users' id, if they have a table.
+    people: Column | None = None
     #: The condition that a user id is a user's or a guest's.
     of_users: Callable[[str], Condition | None] = lambda user: None
     #: The order's final total and what only adds to it, where a known application says which they are.
@@ -182,6 +184,15 @@ class Sales:
     def copy(self) -> Self:
         rows = self.rows.selecting(self.rows.columns)
         return replace(self, rows=rows, terms=list(self.terms), understood=set(self.understood), recounted={})
+
+    def divisor_of(self, column: Column, price: Term | None = None) -> float:
+        """What makes whole units of further money, given the term that the sale is priced at."""
+        price = price or next(iter(self.terms), None)
+        if column.named_in_minor_units and (price is None or price.divisor == 1):
+            return self.survey.minor_units
+        beside_integers = price and price.column and price.column.kind == "integer"
+        is_decimal = not self.survey.samples.is_whole(column) or (column.kind == "number" and beside_integers)
+        return 1 if price is None or (is_decimal and not column.named_in_minor_units) else price.divisor
 
     def rescale(self, factor: float) -> None:
         """Take all its money to be in a unit that many times smaller."""

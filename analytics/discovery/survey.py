@@ -19,6 +19,10 @@ from analytics.errors import AnalyticsError, suggest
 CENTS = 100
 
 
+def is_currency(value: object) -> bool:
+    return any(each.code == str(value).upper() for each in Currency)
+
+
 class Survey:
     def __init__(self, db: Database, choices: Choices, zones: Zones):
         self.db, self.sql, self.zones = db, db.dialect, zones
@@ -60,14 +64,10 @@ class Survey:
     @property
     def minor_units(self) -> int:
         """How many there are to a unit of the sales' currency: 100 cents, 1,000 fils, or 1 yen."""
-        exponent = next((each.exponent for each in Currency if each.code == self.found.currency), None)
+        exponent = next(
+            (each.exponent for each in Currency if self.found.currency in (each.code, str(each.number))), None
+        )
         return CENTS if exponent is None else int(10**exponent)
-
-    def divisor_beside(self, column: Column, main: float) -> float:
-        """What makes whole units of further money, given what does so for the price."""
-        if column.named_in_minor_units and main == 1:
-            return self.minor_units
-        return main if self.samples.is_whole(column) else 1
 
     def local_times(self, stored: pl.Series) -> pl.Series:
         """On the clock by which days and months are cut."""

@@ -39,6 +39,6 @@ def new_values(db: Database, status: Status) -> list[str]:
             )
             warnings.append(
                 f"{subject} has values that init did not see: {named}. The [events] query may not count them as it "
-                "should. Decide with: userlore init --force"
+                "should. Decide with: userlore init --force, and the answers in [discovery.answers]"
             )
     return warnings

@@ -4,6 +4,8 @@ import pytest
 
 from tests.discovery.miniatures import check
 
+pytestmark = pytest.mark.slow_on_servers
+
 USERS = "[users] *id, email, is_staff\n 1, Ann@example.com, false / 2, b@example.com, false / 3, s@example.com, true\n"
 
 

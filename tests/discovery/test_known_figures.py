@@ -8,6 +8,8 @@ from analytics.errors import AnalyticsError
 from tests.discovery.miniatures import build, check, proposed
 from tests.discovery.test_proof import ALL_LINES, shop
 
+pytestmark = pytest.mark.slow_on_servers
+
 CODED = shop("number, status", "R100, 2 / R101, 5 / R102, 3")
 
 
@@ -35,12 +37,28 @@ def test_an_order_settles_only_the_doubts_that_are_about_it(sqlite):
 @pytest.mark.parametrize("revenue", [37, 48.7, 40.7])
 def test_a_figure_may_be_with_or_without_tax_and_shipping(database, revenue):
     tables = shop("status, tax, shipping", "2, 2.5, 4 / 5, 1.05, 4 / 2, 1.2, 4")
-    check(database, tables, choices={"revenue": revenue}, money="confirmed", revenue=revenue)
+    check(database, tables, choices={"revenue": revenue}, money="confirmed", revenue=37)
 
 
 def test_a_months_revenue_has_the_refunds_of_that_month(sqlite):
     build(sqlite, CODED + "[refunds] *id, order_id, amount, created_at\n 1, 1, 4.25, 2020-02-10")
     assert outcome(proposed(sqlite, revenue=["2020-01=25", "2020-02=7.75"])) == ("confirmed", 32.75, [])
+
+
+def test_a_month_settles_only_the_states_that_it_has(sqlite):
+    build(sqlite, CODED)
+    assert outcome(proposed(sqlite, revenue="2020-02=12")) == ("open", ALL_LINES, ["states"])
+
+
+def test_an_orders_figure_with_tax_leaves_revenue_without_it(sqlite):
+    tables = shop("tax, total", "2.5, 27.5 / 1.05, 11.55 / 1.2, 13.2", "[refunds] *id, order_id, amount\n 1, 3, 13.2")
+    check(sqlite, tables, choices={"order": "1=27.50"}, money="confirmed", revenue=35.5)
+
+
+@pytest.mark.parametrize("order", ["3=12", "1=25", "2=0"])
+def test_an_orders_face_value_overrules_neither_states_nor_refunds(sqlite, order):
+    build(sqlite, shop("status", "paid / paid / cancelled", "[refunds] *id, order_id, amount\n 1, 1, 4.5"))
+    assert outcome(proposed(sqlite, order=order)) == ("open", 31, ["money"])
 
 
 def test_the_unit_is_found(sqlite):
@@ -78,6 +96,9 @@ def test_an_amount_in_sql_is_the_last_resort(database, amount, revenue):
         ({"order": "1=lots"}, "1234.50"),
         ({"revenue": "2020-13=5"}, "2026-03=4120.50"),
         ({"revenue": ""}, "1234.50"),
+        ({"revenue": "2031-01=0"}, "nothing in 2031-01"),
+        ({"amount": "sum(price)"}, "sums many rows"),
+        ({"amount": "null"}, "no money for any sale"),
         ({"amount": "prize"}, "order_items as oi.*prize"),
     ],
 )

@@ -5,6 +5,8 @@ import pytest
 from tests.discovery.miniatures import build, check, proposed
 from tests.discovery.test_money import BASE
 
+pytestmark = pytest.mark.slow_on_servers
+
 ORDERS = """
 [orders] *id, user_id, created_at{}
 1, 1, 2020-01-01{} / 2, 1, 2020-01-02{} / 3, 2, 2020-02-03{}
@@ -56,6 +58,37 @@ DOUBTFUL = {
     "a numeric state": ("total, payment_stage", "25, 1 / 10.5, 1 / 12, 4", "", "payment_stage", 35.5),
     "a test order": ("total, mode", "25, live / 10.5, test / 12, live", "", "orders.mode is test", 37),
     "a chargeback": ("total, chargeback_date", "25, / 10.5, 2020-03-01 / 12,", "", "chargeback_date", 37),
+    "a reason to cancel": ("total, void_reason", "25, / 10.5, Typed twice / 12,", "", "void_reason", 37),
+    "a declined card": ("total, result", "25, ok / 10.5, declined / 12, ok", "", "result is declined", 37),
+    "two currencies": ("total, devise", "25, USD / 10.5, JPY / 12, USD", "", "several currencies", None),
+    "a cancellation in a note": (
+        "total",
+        "25 / 10.5 / 12",
+        "[order_events] order_id, message\n 1, Order cancelled by Ann / 2, Packed",
+        "order_events.message is cancelled (",
+        None,
+    ),
+    "a cancellation that names its order by type and id": (
+        "total",
+        "25 / 10.5 / 12",
+        "[state_changes] stateful_type, stateful_id, next_state\n Shop::Order, 1, cancelled / Payout, 2, cancelled",
+        "next_state is cancelled",
+        22.5,
+    ),
+    "a refund and its reversal": (
+        "",
+        " / / ",
+        "[refunds] *id, order_id, amount\n 1, 1, 4.5 / 2, 1, -4.5",
+        "sign",
+        ALL_LINES,
+    ),
+    "another stream of sales": (
+        "",
+        " / / ",
+        "[subscription_payments] *id, user_id, amount, created_at\n 1, 1, 9.5, 2020-01-01",
+        "subscription_payments",
+        None,
+    ),
     "a sub-order": ("total, parent_id", "25, / 10.5, 1 / 12,", "", "orders.parent_id", 37),
     "a pending order": ("status", "shipped / pending / shipped", "", "status is pending", 37),
     "a partial refund": (
@@ -141,6 +174,52 @@ def test_a_gift_card_is_not_counted_twice_unasked(sqlite):
     assert "gift_card" in check(sqlite, shop(lines=lines), ["money"]).open_choices[0].question
 
 
+def test_nor_is_one_that_is_known_by_its_name(sqlite):
+    tables = shop().replace("Jam", "Gift Card")
+    assert "Gift cards" in check(sqlite, tables, ["money"]).open_choices[0].question
+    assert proposed(sqlite, revenue=31.5).totals["revenue"] == 31.5
+
+
+@pytest.mark.parametrize(
+    ("columns", "is_for_all", "named"),
+    [("quantity, price", True, "for the whole line"), ("seats, price", False, "for one")],
+)
+def test_an_items_prices_show_whether_they_are_for_one_or_for_all(sqlite, columns, is_for_all, named):
+    rows = "\n".join(f"{n}, 1, 1, 2020-01-01, {n % 3 + 1}, {10.5 * (n % 3 + 1 if is_for_all else 1)}" for n in range(6))
+    proposal = check(sqlite, f"{BASE}[bookings] *id, user_id, product_id, created_at, {columns}\n{rows}", ["money"])
+    assert named in proposal.open_choices[0].question
+    assert proposed(sqlite, revenue=126).money == "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("total", "named"),
+    [(lambda goods: goods * 1.2, "20.0% of it"), (lambda goods: goods + 4.5 * (goods < 100), "0.00 or 4.50")],
+)
+def test_a_total_may_hold_a_charge_that_no_column_records(sqlite, total, named):
+    orders = "\n".join(f"{n}, 1, 2020-01-01, {total(12.5 * n):.2f}" for n in range(1, 13))
+    lines = "\n".join(f"{n}, 1, {n}, 12.5" for n in range(1, 13))
+    tables = f"[orders] *id, user_id, created_at, total\n{orders}\n"
+    tables += f"[order_items] order_id, product_id, quantity, price\n{lines}"
+    assert named in check(sqlite, BASE + tables, money="proved", revenue=975).found.grounds[0]
+
+
+@pytest.mark.parametrize(
+    ("column", "rows"), [("approved", "true / 2, 2, 3.5, false"), ("rejected_at", " / 2, 2, 3.5, 2020-03-01")]
+)
+def test_a_refund_that_was_refused_is_not_taken_off(sqlite, column, rows):
+    check(sqlite, shop(more=f"[refunds] *id, order_id, amount, {column}\n 1, 1, 4.5, {rows}"), revenue=43)
+
+
+def test_refunds_in_dollars_beside_sales_in_cents(sqlite):
+    tables = "[orders] *id, user_id, total_cents\n 1, 1, 5000\n[refunds] *id, order_id, amount\n 1, 1, 10.00"
+    check(sqlite, BASE + tables, revenue=40)
+
+
+def test_what_is_left_out_by_rule_is_said(sqlite):
+    proposal = check(sqlite, shop().replace("3, 2, 2020-02-03", "3, 9, 2020-02-03"), money="proved", revenue=35.5)
+    assert "deleted, staff or missing (34% of revenue)" in proposal.found.grounds[1]
+
+
 def test_a_receipt_shows_the_lines_our_figure_and_what_is_unused(sqlite):
     more = "[avoirs] *id, order_id, kind, montant\n 1, 1, goodwill, 4.25"
     build(sqlite, shop("status, shipping, total", "paid, 3, 28 / paid, 3, 13.5 / paid, 0, 12", more))
@@ -210,7 +289,9 @@ def test_money_that_never_came_through_a_processor(database):
     check(database, BASE + tables, revenue=40, money="proved")
 
 
-@pytest.mark.parametrize(("code", "revenue"), [("KWD", 12.5), ("JPY", 12500), ("CLF", 1.25), ("EUR", 125)])
+@pytest.mark.parametrize(
+    ("code", "revenue"), [("KWD", 12.5), ("JPY", 12500), (392, 12500), ("CLF", 1.25), ("EUR", 125)]
+)
 def test_minor_units_follow_the_currency(sqlite, code, revenue):
     orders = f"[orders] *id, user_id, total_cents, currency, created_at\n 1, 1, 12500, {code}, 2020-01-01"
     check(sqlite, BASE + orders, revenue=revenue)

@@ -14,6 +14,8 @@ from analytics.errors import AnalyticsError
 from tests.discovery.miniatures import build
 from tests.discovery.test_proof import shop
 
+pytestmark = pytest.mark.slow_on_servers
+
 CONFIG = Path("analytics.toml")
 NAMED = "[users] *id, email, first_name\n1, a@example.com, Ann / 2, b@example.com, Bob"
 DOUBTFUL = shop("nachlass", "5.5 / 0 / 0").replace("[users] *id, email\n1, a@example.com / 2, b@example.com", NAMED)
@@ -55,6 +57,19 @@ def test_answers_add_up_while_a_choice_is_open(sqlite, userlore):
     build(sqlite, shop("status, nachlass", "1, 5.5 / 2, 0 / 3, 0"))
     userlore("init", "--db", sqlite.url, "--states", "1,3")
     assert userlore("init", "--confirm", "--json")["totals"]["revenue"] == 37
+
+
+def test_confirming_again_keeps_the_earlier_answers(sqlite, userlore):
+    build(sqlite, shop("status", "1 / 2 / 3"))
+    userlore("init", "--db", sqlite.url, "--states", "1,3")
+    assert userlore("init", "--force", "--confirm", "--json")["totals"]["revenue"] == 37
+
+
+def test_a_mistake_in_the_config_does_not_lose_where_the_results_go(sqlite, userlore):
+    build(sqlite, DOUBTFUL)
+    CONFIG.write_text(text := "[output]\nurl = 'out.db'\n[run]\ntime_zone = 'CST'\n")
+    assert "time_zone" in userlore("init", "--db", sqlite.url, "--force", status=1).stderr
+    assert CONFIG.read_text() == text
 
 
 def test_edited_queries_are_confirmed_in_place_and_never_replaced_unasked(sqlite, userlore):

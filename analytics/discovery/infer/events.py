@@ -1,6 +1,5 @@
 """The events query."""
 
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -29,6 +28,7 @@ def add_events(survey: Survey, people: People, activity: Activity) -> Sales:
         properties.unpack(survey, table)
     select = survey.found.selects["events"] = Select.of(survey.sql, table)
     sales = Sales(survey, select, detail if activity.lines else None, are_sales=activity.is_sale)
+    sales.people = people.identity if people.own_table else None
     _explain(survey, people, activity)
     if activity.through:
         select.join(activity.through.column, activity.through.target)
@@ -148,10 +148,8 @@ def _item_paid_for(survey: Survey, select: Select, activity: Activity) -> Link |
 
 def _keep_owner_type(survey: Survey, select: Select, people: People, owner: Column) -> None:
     """owner_id beside owner_type may be a team's id, which is some user's too."""
-    kind = survey.samples.label(owner.table, f"{re.escape(owner.key.removesuffix('id'))}type")
-    kinds = survey.samples.distinct(kind, 50) if kind and people.own_table and kind.table is not people.table else []
-    ours = sorted(each for each in kinds if each and names.words(each)[-1:] == names.words(people.table.name)[-1:])
-    if kind and ours:
+    kind, ours = survey.links.kinds_naming(owner, people.table)
+    if kind and ours and people.own_table and kind.table is not people.table:
         of_guests = [None, ""] if survey.samples.of(owner).null_count() else []
         select.where(survey.sql.among(select.ref(kind), [*ours, *of_guests]), f"with another {kind}")
         survey.guess("events", f"Only rows whose {kind.name} is {' or '.join(ours)} belong to users")

@@ -102,13 +102,18 @@ def find_people(survey: Survey) -> People:
 
 def _buyers_without_accounts(survey: Survey, found: list[People]) -> People | None:
     """The orders may be by people who only leave an address, and the accounts be the sellers'."""
-    theirs = [each for people in found for each in people.activities if not _has_many_buyers(survey, each)]
+    theirs = [
+        each
+        for people in found
+        for each in people.activities
+        if survey.samples.has_values(each.owner) and not _has_many_buyers(survey, each)
+    ]
     to_beat = max([v.SALE, *(each.table.activity_score for each in theirs)])
     for table in sorted(survey.tables, key=lambda each: (each.handicap, -each.activity_score)):
-        is_sales = table.activity_score > to_beat and activities.has_money(table)
-        if address := is_sales and survey.samples.label(table, *v.BUYERS_EMAIL):
+        address = table.activity_score > to_beat and survey.samples.label(table, *v.BUYERS_EMAIL)
+        if address and (sales := activities.complete(survey, Activity(table, address))).is_sale:
             survey.guess("users", f"Users are the distinct values of {address}", "the buyers have no accounts")
-            return People(address, own_table=False, activities=[activities.complete(survey, Activity(table, address))])
+            return People(address, own_table=False, activities=[sales])
     return None
 
 

@@ -61,7 +61,7 @@ class Pricing:
 
     def less(self, column: Column, price: Term, quantity: Column | None = None, **kind: bool) -> Term:
         """Money that comes off a sale, whatever sign it is written with."""
-        divisor = self.survey.divisor_beside(column, price.divisor)
+        divisor = self.sales.divisor_of(column, price)
         if (
             divisor == 1
             and column.kind == "integer"

@@ -77,8 +77,9 @@ def count_states(
         counted, why = unknown, "every other state is no sale"
     elif unknown:
         question = f"Which values of {subject} are sales? Not known: {_joined(unknown)}."
-        counted = counted or unknown
         example = shlex.quote(",".join(dict.fromkeys(map(spelled, counted + unknown))))
+        example = example if counted else f"A,B (those of {example} that are sales)"
+        counted, why = counted or unknown, why if counted else "until you say which are"
         survey.ask("states", question, f"only {_joined(counted)}", example, ",".join(map(spelled, counted)))
     dropped = [state for state in states if state not in counted]
     condition = select.where(survey.sql.among(expression, counted + later), f"whose {subject} is no sale")
@@ -191,7 +192,9 @@ def keep_paid_refunds(survey: Survey, select: Select, table: Table) -> bool:
             return False
         select.where(survey.sql.among(expression, paid), "")
         survey.found.tallies.append(Tally(str(column), source, expression, paid, known=list(keys)))
-    leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.NEVER_HAPPENED}")
+    leave_out_flagged(survey, select, table, f"{v.DELETED}|{v.NEVER_HAPPENED}|{v.REFUSED}")
+    for flag in (each for each in table.named(v.GRANTED) if is_flag_or_date(survey, each)):
+        select.where(flag_tests(survey, select, flag).is_set, "")
     return True
 
 
@@ -230,6 +233,7 @@ def choose_currency(survey: Survey, select: Select, subject: str, expression: st
     if not named:
         return
     if (survey.choices.currency or "").lower() == "all":
+        survey.found.currency = named[0] if len(named) == 1 else None
         survey.guess("events", "Sales count in any currency", "you said that their amounts are in one")
         return
     code, why = named[0], "it is the only one"

@@ -23,7 +23,9 @@ def divisor(survey: Survey, column: Column, nearby: list[Table], listed: Column 
     figures = _whole_figures(survey, column)
     if figures is None or (figures >= CENTS).sum() <= len(figures) / 2:
         return 1
-    is_large = 2 * (figures >= LARGE).sum() > len(figures)
+    # Hardly any shop sells only for round thousands of dollars, and many do for round thousands of rupiah.
+    is_vast = (figures % LARGE == 0).all() and 2 * (figures >= CENTS * LARGE).sum() > len(figures)
+    is_large = 2 * (figures >= LARGE).sum() > len(figures) and not is_vast
     if column.kind != "integer":
         return _asked(survey, column, figures, 1) if is_large and _end_like_cents(figures, rounded=False) else 1
     tables, is_dear = (column.table, *nearby), survey.found.currency in v.DEAR_CURRENCIES

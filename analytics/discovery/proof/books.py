@@ -15,7 +15,8 @@ import polars as pl
 from analytics.dataset import Array
 from analytics.db import values
 from analytics.discovery.formulas import Expression, Formula
-from analytics.discovery.proof.surroundings import Sheet, Surroundings
+from analytics.discovery.proof.sheets import Sheet
+from analytics.discovery.proof.surroundings import Surroundings
 from analytics.discovery.query import Condition, Select
 from analytics.discovery.sales import Only, Related, Sales, Term
 from analytics.discovery.schema.joins import Link
@@ -103,7 +104,7 @@ class Books:
         wanted |= {each: f"case when {each.sql} then 1 else 0 end" for each in self.conditions}
         wanted |= {sales.order: sales.order} if sales.order else {}
         wanted |= {each.expression: each.expression for each in self.tallies}
-        wanted |= _read_from(select, near.own, [term for term in terms if not term.related])
+        wanted |= _read_from(select, near.joined, [term for term in terms if not term.related])
         wanted |= {each: select.ref(each) for link in near.pointers for each in (link.column, link.target)}
         self._related = [
             *filter(None, (each.related for each in terms)),
@@ -189,6 +190,18 @@ class Books:
         if key is None or self.sales.rows.ref(key) != self.sales.order:
             return None
         return Related.along(self.sales, Select.of(self.survey.sql, key.table), [Link(key, key, "")])
+
+    @cached_property
+    def gift_cards(self) -> Array:
+        """The rows whose item is named as one."""
+        items = self.survey.found.selects.get("items")
+        if not (items and "name" in items.columns and "item_id" in self.rows and self.sales.are_sales):
+            return np.zeros(self.rows.height, bool)
+        named = " or ".join(
+            f"lower({self.survey.sql.text('name')}) like '%gift%{each}%'" for each in ("card", "certificate", "voucher")
+        )
+        ids = self.survey.db.read(f"select id from ({items.text()}) items where {named}").to_series()
+        return values.text(self.rows["item_id"]).is_in(values.text(ids).implode()).fill_null(False).to_numpy()
 
     def children(self, related: Related) -> Children:
         # A term may differ from the reading's only in how it is dated.

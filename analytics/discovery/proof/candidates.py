@@ -9,7 +9,7 @@ import numpy as np
 
 from analytics.dataset import Array
 from analytics.discovery.proof.books import Books
-from analytics.discovery.proof.surroundings import KIND_LIKE, STATE_LIKE, Sheet, in_words, is_flag, is_money
+from analytics.discovery.proof.sheets import KIND_LIKE, STATE_LIKE, Sheet, in_words, is_flag, is_money
 from analytics.discovery.sales import Only, Term
 from analytics.discovery.schema import meanings, names
 from analytics.discovery.schema import vocabulary as v
@@ -85,18 +85,19 @@ class Candidates:
         )
 
     def _term(self, column: Column, quantity: Column | None = None, **details: object) -> Term:
-        main = self.terms[0].divisor if self.terms else 1
-        return Term.of(column, quantity, divisor=self.survey.divisor_beside(column, main), **details)
+        return Term.of(column, quantity, divisor=self.books.sales.divisor_of(column), **details)
 
     def _of_own(self, sheet: Sheet) -> Iterator[Term]:
         books, sales = self.books, self.books.sales
-        by_line = sheet is self.near.lines or not sales.lines
-        counts = [each for each in sheet.numbers if any(map(each.called, v.QUANTITY)) or each in sales.understood]
-        counts += [
-            each for each in sheet.numbers if each.kind == "integer" and not is_money(each) and each not in counts
+        by_line = sheet is not self.near.orders or not sales.lines
+        beside = [each for other in self.near.joined[bool(sales.lines) :] for each in other.numbers]
+        named = [each for each in beside if any(map(each.called, v.QUANTITY)) or each in sales.understood]
+        counts = [
+            *named,
+            *(each for each in beside if each.kind == "integer" and not (is_money(each) or each in named)),
         ]
         for column in sheet.numbers:
-            if column in counts and not is_money(column):
+            if not is_money(column) and (column in named or (self.terms and column.kind == "integer")):
                 continue
             if sheet is self.near.orders and sales.has_lines and not books.varies(books.rows.numbers(column)):
                 yield self._term(column, per_order=True)
@@ -144,7 +145,7 @@ class Candidates:
     @cached_property
     def all(self) -> dict[Term, Array]:
         """Each figure that is not nought throughout, with what it comes to in each order that counts."""
-        terms = [term for sheet in self.near.own for term in self._of_own(sheet)]
+        terms = [term for sheet in self.near.joined for term in self._of_own(sheet)]
         terms += [term for sheet in self.near.others for term in self._of_other(sheet)]
         figures = {term: self.books.figure(term) for term in terms}
         return {term: self.books.per_order(each * self.books.counted) for term, each in figures.items() if each.any()}
@@ -208,6 +209,7 @@ class Candidates:
             yield Change(PLAIN, (term,))
             yield from (Change(SLIGHT, (term,), (each,)) for each in self._limits(term, total) if each != term)
             yield from (Change(PLAIN, (term,), (term.rescaled(each),)) for each in (100, 0.01))
+            yield from (Change(PLAIN, (term,), (replace(term, absolute=False, sign=sign),)) for sign in (-1, 1))
             yield from (Change(SLIGHT, (term,), (each,)) for each in _dated_by_the_sale(term))
         for term, sums in self.all.items():
             sparse = term.related and 2 * np.count_nonzero(sums) < self.books.counted_orders.sum()

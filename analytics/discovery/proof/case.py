@@ -1,6 +1,7 @@
 """A reading, with all that is known for and against it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,11 +11,12 @@ from analytics.dataset import Array
 from analytics.db import values
 from analytics.discovery.proof.candidates import Candidates
 from analytics.discovery.proof.reconcile import Equation
-from analytics.discovery.proof.surroundings import in_words
+from analytics.discovery.proof.sheets import in_words
 from analytics.discovery.schema import meanings
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column
 from analytics.discovery.schema.joins import Link
+from analytics.errors import AnalyticsError
 from analytics.wording import percent
 
 #: Something amiss, and for each order whether it is about that one.
@@ -69,6 +71,31 @@ class Case:
     def has_loose_credits(self) -> bool:
         """Whether refunds are negative rows that do not say which sale they undo."""
         return bool((self.before_refunds < 0).any()) and not self.near.pointers
+
+    @cached_property
+    def of_strangers(self) -> Array:
+        """The orders that would count, if [users] had their users."""
+        books = self.books
+        tests = (~books.passes(each) if each is books.of_users else books.passes(each) for each in books.conditions)
+        return books.any_row(np.all([*tests], axis=0)) if books.of_users else np.zeros(books.orders, bool)
+
+    @cached_property
+    def undated(self) -> Array:
+        """The orders that a run leaves out for want of a date."""
+        with suppress(AnalyticsError):
+            if (stored := self.books.rows.get("occurred_at")) is not None:
+                missing = self.survey.local_times(stored).is_null()
+                return self.having(missing.to_numpy() & (not missing.all()))
+        return np.zeros(self.books.orders, bool)
+
+    def in_state(self, pattern: str) -> Array:
+        """The orders that count in a state whose word fits."""
+        states = (each for each in self.books.tallies if each.option == "states")
+        tests = (
+            self.books.rows.among(each.expression, (state for state in each.counted if meanings.says(pattern, state)))
+            for each in states
+        )
+        return np.asarray(np.any([np.zeros(self.books.orders, bool), *map(self.having, tests)], axis=0))
 
     def pointing(self, link: Link, to: Array) -> Array:
         """The orders that point to another among these."""

@@ -71,6 +71,10 @@ class Found:
     #: Whether so many readings were tried that one may fit by chance.
     by_chance: bool = False
 
+    @property
+    def is_sure(self) -> bool:
+        return bool(self.fits) and not self.by_chance
+
 
 class Search:
     def __init__(self, known: KnownFigures, sales: Sales):

@@ -58,7 +58,13 @@ class KnownFigures:
             )
         if any(revenue) and "occurred_at" not in sales.rows.columns:
             raise AnalyticsError("--revenue names a month, but no date of the sales was found. Give all the revenue.")
-        return cls(Books(sales, near, None, MOST_ROWS), figures, list(keys.values()))
+        known = cls(Books(sales, near, None, MOST_ROWS), figures, list(keys.values()))
+        for figure, places in zip(figures, known.places(), strict=True):
+            if figure.month and not places.any():
+                raise AnalyticsError(
+                    f"--revenue: {sales.orders} has nothing in {figure.month}. Give a month with sales."
+                )
+        return known
 
     def _within(self, figure: Figure, orders: pl.Series | None, moments: pl.Series | None, height: int) -> Array:
         """As in a run, rows with no date or a future one are no revenue."""
@@ -83,6 +89,10 @@ class KnownFigures:
         orders = rows.get("order_id")
         moments = self._moments(rows["occurred_at"]) if "occurred_at" in rows else None
         return np.array([books.where(self._within(each, orders, moments, rows.height)) for each in self.figures])
+
+    @property
+    def is_everything(self) -> bool:
+        return any(not (each.order or each.month) for each in self.figures)
 
     @property
     def rows(self) -> Array:

@@ -18,9 +18,7 @@ def variants(sales: Sales) -> Iterator[Sales]:
     for amount, owner in islice(_columns(sales), MOST_TRIED):
         survey, variant = sales.survey, sales.copy()
         rows = Select.of(survey.sql, amount.table)
-        value = sales.value(
-            rows, Term.of(amount, divisor=survey.divisor_beside(amount, sales.terms[0].divisor), absolute=True)
-        )
+        value = sales.value(rows, Term.of(amount, divisor=sales.divisor_of(amount), absolute=True))
         rows.columns = {"user_id": rows.ref(owner), "amount": formula("-{}", value)}
         if when := survey.samples.date_of_refund(amount.table):
             rows.columns["occurred_at"] = rows.ref(when)
@@ -33,15 +31,10 @@ def variants(sales: Sales) -> Iterator[Sales]:
 
 def _columns(sales: Sales) -> Iterator[tuple[Column, Column]]:
     """Each with the column that names the user."""
-    survey, user = sales.survey, str(sales.rows.columns["user_id"])
-    owners = (link for link in survey.links.parents(sales.orders) if sales.rows.ref(link.column) in user)
+    survey, people = sales.survey, sales.people
     used = {sales.orders, sales.lines, *(each.related.table for each in sales.terms if each.related)}
-    for people in islice(owners, 1) if sales.terms else []:
-        for link in survey.links.children(people.target.table):
-            table = link.column.table
-            of_refunds = table.called(f"{meanings.TAKEN_BACK}|{v.CREDITS}")
-            amount = table not in used and survey.samples.measure(
-                table, *v.REFUNDED, "refunded", *v.SURE_TOTAL * of_refunds
-            )
-            if amount and link.target is people.target:
-                yield amount, link.column
+    for link in survey.links.children(people.table) if people and sales.terms else []:
+        table = link.column.table
+        names = (*v.REFUNDED, "refunded", *v.SURE_TOTAL * table.called(f"{meanings.TAKEN_BACK}|{v.CREDITS}"))
+        if link.target is people and table not in used and (amount := survey.samples.measure(table, *names)):
+            yield amount, link.column

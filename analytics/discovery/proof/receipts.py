@@ -10,7 +10,7 @@ from analytics.db import values
 from analytics.discovery.findings import Receipt
 from analytics.discovery.proof.books import Books, Rows
 from analytics.discovery.proof.case import Doubt
-from analytics.discovery.proof.surroundings import STATE_LIKE, Sheet, in_words
+from analytics.discovery.proof.sheets import STATE_LIKE, WENT_WRONG, Sheet, in_words
 from analytics.discovery.sales import Term
 from analytics.discovery.schema.catalog import Column
 from analytics.discovery.schema.meanings import UNDONE, spelled
@@ -104,6 +104,7 @@ def _labels(books: Books, sheet: Sheet, rows: Rows, row: int) -> dict[str, str]:
     """States, and whatever else differs from row to row."""
     shown = (each for each in sheet.telling if each.called(STATE_LIKE) or rows[each].n_unique() > 1 or rows.height == 1)
     words = {each.name: in_words(books.survey, each, rows[each][row]) for each in shown if rows[each][row] is not None}
+    words |= {each.name: each.name for each in sheet.marks if each.called(WENT_WRONG) and rows[each][row]}
     return {name: "set" if word == name else word for name, word in words.items() if word}
 
 

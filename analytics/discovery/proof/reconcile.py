@@ -19,6 +19,7 @@ NEGLIGIBLE = 0.01
 MOSTLY = 0.8
 PROBES, PROBED_ORDERS, MOST_CHECKED = 4, 8, 400
 MOST_COST = 3.5
+FEWEST_FOR_A_PATTERN, HIGHEST_RATE, FEW_FLAT_SUMS = 10, 0.3, 3
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,16 @@ class Equation:
     sums: Array
     off: Array
     share_off: float
+    #: A charge that only the total records, such as tax at one rate.
+    unrecorded: str = ""
 
     @property
     def holds(self) -> bool:
         return self.share_off <= NEGLIGIBLE
 
     def __str__(self) -> str:
-        plus = f" plus {' and '.join(map(str, self.charges))}" if self.charges else ""
+        added = [*map(str, self.charges), *filter(None, [self.unrecorded])]
+        plus = f" plus {' and '.join(added)}" if added else ""
         return f"our figure{plus} equals {self.total}"
 
 
@@ -122,9 +126,10 @@ class Reconciler:
             )
 
         best = unchanged = min((equation([], start, way) for way in ways), key=lambda each: each.share_off)
-        if not unchanged.off.any() or not changes.changes:
+        if not unchanged.off.any():
             return unchanged
         effects = np.array([books.counting(*each.added) - books.counting(*each.removed) for each in changes.changes])
+        effects = effects.reshape(-1, books.orders)
         padded = np.vstack([effects, np.zeros(books.orders)])
         for number, way in _fitting(books, changes, effects, ways @ extras, sums - start, unchanged.off, among):
             found = equation(changes[number], start + padded[changes.places[number]].sum(axis=0), ways[way])
@@ -134,7 +139,26 @@ class Reconciler:
                 best = found
             if not best.off.any():
                 break
+        for way in [] if best.holds or total is terms[0] else ways:
+            rest, priced = sums - start - way @ extras, among & (start != 0)
+            if unrecorded := _unrecorded_charge(rest[priced], start[priced], books.leeway[priced]):
+                return replace(equation([], sums - way @ extras, way), unrecorded=unrecorded)
         return best
+
+
+def _unrecorded_charge(rest: Array, ours: Array, leeway: Array) -> str | None:
+    """What is left of each total, if it is one rate of our figure or one of a few flat sums."""
+    if len(rest) < FEWEST_FOR_A_PATTERN or np.unique(ours).size < FEWEST_FOR_A_PATTERN:
+        return None
+    rate = float(np.median(rest / ours))
+    # In a currency without cents, each unit's tax is rounded to a whole one.
+    leeway = np.maximum(leeway, 0.005 * np.abs(ours)) if (rest % 1 == 0).all() else leeway
+    if 0 < rate <= HIGHEST_RATE and (np.abs(rest - rate * ours) <= leeway).all():
+        return f"{rate:.1%} of it"
+    flat = np.unique(rest.round(2))
+    if len(flat) <= FEW_FLAT_SUMS and flat[0] >= 0 and rest.sum() <= HIGHEST_RATE * ours.sum():
+        return " or ".join(f"{each:,.2f}" for each in flat)
+    return None
 
 
 def _fitting(
@@ -166,7 +190,12 @@ def without_charges(refunds: Iterable[Term], candidates: Candidates, equation: E
     goods = books.counting(*equation.terms)
     for refund in refunds:
         of_whole_orders = refund.related and not refund.related.per_line and "item_id" not in refund.related.columns
-        if not (equation.charges and of_whole_orders) or refund.share_of or refund.capped or refund.sign > 0:
+        if (
+            not ((equation.charges or equation.unrecorded) and of_whole_orders)
+            or refund.share_of
+            or refund.capped
+            or refund.sign > 0
+        ):
             yield refund
             continue
         within = (

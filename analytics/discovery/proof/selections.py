@@ -11,7 +11,7 @@ from analytics.dataset import Array
 from analytics.discovery.findings import Tally
 from analytics.discovery.proof.books import Books
 from analytics.discovery.proof.candidates import ODD, PLAIN, SLIGHT
-from analytics.discovery.proof.surroundings import Sheet, in_words
+from analytics.discovery.proof.sheets import WENT_WRONG, Sheet, in_words
 from analytics.discovery.query import Condition
 from analytics.discovery.sales import Only, Related, Sales
 from analytics.discovery.schema import meanings
@@ -39,6 +39,8 @@ class Selection:
     #: For each code: 1 if its rows count, 0 if not, and -1 if they are negative.
     weights: Array
     apply: Callable[[Sales], object]
+    #: Whether it goes against what the words or flags plainly say.
+    overrules: bool = False
 
 
 def selections(books: Books) -> list[Selection]:
@@ -54,7 +56,17 @@ def selections(books: Books) -> list[Selection]:
                 aspect,
                 np.ones(2),
                 apply,
+                overrules=True,
             )
+        )
+    if books.gift_cards.any():
+        item, ids = (
+            str(books.sales.rows.columns["item_id"]),
+            books.rows["item_id"].filter(books.gift_cards).unique().sort(),
+        )
+        apply = partial(_add, Condition(books.survey.sql.outside(item, ids), "that are gift cards"))
+        found.append(
+            Selection(PLAIN, "Gift cards count only when spent", Aspect(books.gift_cards * 1), np.eye(2)[0], apply)
         )
     subjects = {tally.subject for tally in books.tallies}
     for sheet in books.near.own:
@@ -99,13 +111,12 @@ def _of_tally(books: Books, tally: Tally) -> Iterator[Selection]:
         kept = [value for value, count in zip(seen, counts, strict=True) if count]
         sure = sum(seen[place] not in tally.doubtful for place in toggled)
         cost = SLIGHT * (sure < len(toggled)) + PLAIN * bool(sure) + SLIGHT * max(sure - 1, 0)
-        # A few orders say nothing of the other states, so those stay as they are.
-        cost += SLIGHT / 8 * len(toggled) * (not books.survey.choices.revenue)
+        # A few orders, or a month, say nothing of the other states, so those stay as they are.
+        cost += SLIGHT / 8 * len(toggled) * ("" not in (books.survey.choices.revenue or {}))
         if kept and (tally.option == "states" or len(kept) in (1, len(seen))):
             what = f"{tally.subject} counts if {_listed(kept)}"
-            yield Selection(
-                cost if tally.option == "states" else SLIGHT, what, aspect, counts * 1.0, partial(_recount, tally, kept)
-            )
+            cost, overrules = (cost, sure > 0) if tally.option == "states" else (SLIGHT, False)
+            yield Selection(cost, what, aspect, counts * 1.0, partial(_recount, tally, kept), overrules)
     if tally.option == "states":
         for place, value in enumerate(seen):
             weights = np.where(np.arange(len(seen)) == place, -1, now)
@@ -144,7 +155,7 @@ def _of_mark(books: Books, column: Column, is_pointer: bool) -> Iterator[Selecti
     ref, zero = books.sales.rows.ref(column), is_pointer and column.kind == "integer"
     is_set = books.rows.numbers(column) != 0 if zero else books.rows[column].is_not_null().to_numpy()
     tests = (f"coalesce({ref}, 0) = 0", f"{ref} <> 0") if zero else (f"{ref} is null", f"{ref} is not null")
-    cost = PLAIN if is_pointer or column.called(f"{meanings.UNDONE}|.*(paid|complet|confirm|delet).*") else ODD
+    cost = PLAIN if is_pointer or column.called(f"{WENT_WRONG}|.*(paid|complet|confirm|delet).*") else ODD
     aspect = Aspect(is_set.astype(int))
     for kept, (test, way) in enumerate(zip(tests, ("with", "without"), strict=True)):
         apply = _Test(test, f"{way} {column} set", column).apply
@@ -183,6 +194,10 @@ class _Test:
     def apply(self, sales: Sales) -> None:
         sales.rows.where(self.sql, self.why, table=self.column.table)
         sales.understood.add(self.column)
+
+
+def _add(condition: Condition, sales: Sales) -> None:
+    sales.rows.conditions.append(condition)
 
 
 def _replace(old: Condition | None, new: Condition | None, sales: Sales) -> None:

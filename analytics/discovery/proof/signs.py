@@ -7,13 +7,15 @@ import numpy as np
 from analytics.dataset import Array
 from analytics.db import values
 from analytics.discovery.proof.case import Case, Finding
-from analytics.discovery.proof.surroundings import STATE_LIKE, Sheet, in_words, is_flag
+from analytics.discovery.proof.sheets import STATE_LIKE, WENT_WRONG, Sheet, in_words, is_flag
 from analytics.discovery.schema import meanings
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column
+from analytics.discovery.survey import is_currency
 
 #: The states of these say how far an order has got, and one that fails is tried again.
 PROGRESS = ".*(ship|deliver|fulfil|invoice|sync|mail|tax|review|export|print).*"
+MANY_UNDATED = 0.25
 
 
 def waiting_orders(case: Case) -> Iterator[Finding]:
@@ -32,28 +34,43 @@ def own_labels(case: Case) -> Iterator[Finding]:
         pattern = meanings.NO_SALE if len(seen) > 1 else meanings.UNDONE
         if str(column) in decided:
             pattern = "" if case.survey.choices.states else f"(?=.*part)({meanings.UNDONE})"
+        elif column.called(v.PAYMENT_STATE) and not any(in_words(case.survey, column, each).isdigit() for each in seen):
+            for value, clause in case.saying(meanings.CAME_TO_NOTHING, column, seen if len(seen) > 1 else []):
+                yield (
+                    f"Sales count where {clause}",
+                    case.having(rows.among(column, [value])) & ~case.in_state(meanings.HANDED_OVER),
+                )
+        elif (
+            len(seen) > 1
+            and not case.survey.choices.currency
+            and not case.survey.found.currency
+            and all(map(is_currency, seen))
+        ):
+            yield f"Sales are summed although {column} holds several currencies", case.counted
         elif len(seen) > 1 and _may_tell_sales(case, column, seen):
             yield f"Sales count whatever their {column}", case.having(~rows.among(column, seen[:1]))
         for value, clause in case.saying(pattern, column, seen):
             yield f"Sales count in full where {clause}", case.in_full & case.having(rows.among(column, [value]))
     for column in (each for sheet in case.near.own for each in sheet.marks if each not in case.explained):
-        for _, clause in case.saying(meanings.UNDONE, column, [column.name]):
-            is_set = values.text(rows[column]).str.contains("[1-9]").fill_null(False).to_numpy()
-            yield f"Sales count in full where {clause}", case.in_full & case.having(is_set)
+        if column.called(WENT_WRONG) and not (case.sales.orders.called(v.LENDING) and column.called(".*return.*")):
+            is_set = values.text(rows[column]).str.contains(r"[\p{L}1-9]").fill_null(False).to_numpy()
+            yield f"Sales count in full where {column} is set", case.in_full & case.having(is_set)
 
 
 def _may_tell_sales(case: Case, column: Column, seen: list[object]) -> bool:
     """Whether the column could be what tells a sale from something else."""
     if is_flag(case.survey, column):
-        return column.called(f"{v.WENT_THROUGH}|{v.REAL_MONEY}|(is)?(active|confirmed|approved)")
+        return column.called(f"{v.WENT_THROUGH}|{v.REAL_MONEY}|(is)?(confirmed|approved)")
     words = [in_words(case.survey, column, each) for each in seen if each is not None]
     is_coded = all(word.lstrip("-").isdigit() for word in words)
     if meanings.is_postal(column, seen):
         return False
     if column.called(STATE_LIKE) and not column.called(PROGRESS):
-        unpaid = column.called(".*pay.*") and any(meanings.says(meanings.CAME_TO_NOTHING, word) for word in words)
-        return is_coded or unpaid or not case.is_reconciled
-    return column.called("(document|record|entry|doc)?(type|kind)(id)?") and (is_coded or not case.is_reconciled)
+        is_lines = column.table is case.sales.lines
+        return not case.is_reconciled or (is_coded and not is_lines)
+    return column.called("(document|record|entry|doc)?(type|kind)(id)?|.*direction") and (
+        is_coded or not case.is_reconciled
+    )
 
 
 def other_orders(case: Case) -> Iterator[Finding]:
@@ -63,18 +80,25 @@ def other_orders(case: Case) -> Iterator[Finding]:
         yield f"Orders that count point to other orders in {link.column}", case.counted & (twice | refunded_twice)
 
 
-def strangers(case: Case) -> Iterator[Finding]:
-    books = case.books
-    if books.of_users:
-        others = [books.passes(each) for each in books.conditions if each is not books.of_users]
-        left_out = books.any_row(np.all([~books.passes(books.of_users), *others], axis=0))
-        if left_out.sum() > case.counted.sum():
-            yield "Most sales are left out, as their users are deleted, staff or missing", left_out
+def left_out(case: Case) -> Iterator[Finding]:
+    if case.of_strangers.sum() > case.counted.sum():
+        yield "Most sales are left out, as their users are deleted, staff or missing", case.of_strangers
+    if np.abs(case.ours)[case.undated].sum() > MANY_UNDATED * np.abs(case.ours).sum():
+        yield "Many sales are left out, as they have no date", case.undated
+
+
+def gift_cards(case: Case) -> Iterator[Finding]:
+    """One is paid for once, and counts again when it is spent."""
+    if case.books.gift_cards.any():
+        yield (
+            "Gift cards count when they are sold, and perhaps again when they are spent",
+            case.having(case.books.gift_cards),
+        )
 
 
 def other_tables(case: Case) -> Iterator[Finding]:
-    for table in case.near.likelier:
-        yield f"The sales may rather be in {table}", case.counted
+    for table in case.near.rivals:
+        yield f"{table} seems to hold sales too, which do not count", case.counted
     for sheet in case.near.others:
         if sheet.table not in case.sales.understood:
             yield from _Table(case, sheet).findings()

@@ -10,13 +10,19 @@ from analytics.db import values
 from analytics.discovery.proof.books import Books
 from analytics.discovery.proof.case import HALF_A_CENT, Case, Finding
 from analytics.discovery.proof.search import choices_of
+from analytics.discovery.proof.sheets import is_money
 from analytics.discovery.sales import Term
 from analytics.discovery.schema import meanings
 from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column
+from analytics.discovery.survey import CENTS
 
 #: Refunds that are this many times their sales, or all this many times smaller, are in another unit.
 TOO_LARGE, TOO_SMALL = 10, 50
+#: An item has so many times more prices under the wrong reading than under the right one.
+TELLING = 1.5
+MOST_UNITS = 1000
+COUNTS = "|".join([*v.QUANTITY, ".*(seat|ticket|night|day|hour|guest|person|people|adult|passenger|room)"])
 
 
 def emptiness(case: Case) -> Iterator[Finding]:
@@ -63,16 +69,7 @@ def _paid_elsewhere(case: Case, payments: Iterable[Term]) -> Array:
     """The orders that have no payment on record, not even a failed one, while their state says that they are sales."""
     books = case.books
     tried = [books.with_rows_in(each.related) for each in payments if each.related]
-    states = [each for each in books.tallies if each.option == "states"]
-    sure = [
-        case.having(
-            books.rows.among(
-                each.expression, [state for state in each.counted if not meanings.says(meanings.WAITING, state)]
-            )
-        )
-        for each in states
-    ]
-    return np.asarray(np.any([~case.counted, *sure], axis=0) & ~np.any(tried, axis=0))
+    return np.asarray(case.in_state(f"(?!({meanings.WAITING})$).*") & ~np.any(tried, axis=0))
 
 
 def _unseen_discounts(case: Case) -> Iterator[Finding]:
@@ -101,6 +98,16 @@ def refunds(case: Case) -> Iterator[Finding]:
     given = back > 0
     too_small = given & (given.sum() > 2) & (back * TOO_SMALL < paid)[given].all()
     other_unit = too_small | ((back > TOO_LARGE * paid) & (paid > 0))
+    for each in (each for each in taken if each.column and each.absolute):
+        figures = (case.books.children(each.related).rows if each.related else case.books.rows).numbers(each.column)
+        if (
+            figures.min(initial=0) < 0 < figures.max(initial=0)
+            and not each.only
+            and not (each.related and each.related.table.called(v.PAYMENTS))
+        ):
+            yield f"{each.column} is taken off whatever its sign", given
+        if each.column and each.column.kind == "integer" and each.divisor == 1 and (case.before_refunds % 1).any():
+            other_unit |= back >= CENTS
     yield "Refunds seem to be in another unit than their sales", other_unit
     beyond = given & (back > paid) & ~case.books.agree(back, paid)
     yield "Refunds take sales below zero", (beyond | (given & (case.ours < -case.books.leeway))) & ~other_unit
@@ -109,6 +116,33 @@ def refunds(case: Case) -> Iterator[Finding]:
             yield f"{column} is not taken off", case.in_full & case.having(case.books.rows.numbers(column) != 0)
     for table in [] if taken else case.near.untraced:
         yield f"{table} is not taken off, as nothing links it to a sale", case.counted
+
+
+def quantities(case: Case) -> Iterator[Finding]:
+    """Where no total shows whether a price is for one or for all, the same item's prices may."""
+    rows, price = case.books.rows, case.terms[0]
+    if case.total or not price.column or price.per_order or "item_id" not in rows:
+        return
+    items, money = rows["item_id"].to_frame("item"), rows.numbers(price.column)
+
+    def variety(figures: Array) -> int:
+        return items.with_columns(figure=figures.round(2)).n_unique()
+
+    for count in (case.near.lines or case.near.orders).numbers:
+        units = rows.numbers(count)
+        if is_money(count) or not 1 < units.max() <= MOST_UNITS or variety(units) < TELLING * items.n_unique():
+            continue
+        each = np.divide(money, units, out=money.copy(), where=units != 0)
+        if count in price.factors and TELLING * variety(each) <= variety(money):
+            yield (
+                f"{price.column} seems to be for the whole line, as it rises with {count.name}",
+                case.having(units > 1),
+            )
+        if len(price.factors) == 1 and count.called(COUNTS) and TELLING * variety(money) <= variety(each):
+            yield (
+                f"{price.column} seems to be for one, as it stays the same whatever {count.name} is",
+                case.having(units > 1),
+            )
 
 
 def unused_money(case: Case) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from functools import partial
 from analytics.dataset import Array
 from analytics.discovery.findings import Tally
 from analytics.discovery.proof.candidates import Candidates
-from analytics.discovery.proof.surroundings import in_words
+from analytics.discovery.proof.sheets import in_words
 from analytics.discovery.query import Condition
 from analytics.discovery.sales import Sales
 from analytics.discovery.schema import meanings

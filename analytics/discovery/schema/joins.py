@@ -1,5 +1,6 @@
 """Which column points to which table: declared, or suggested by its name and borne out by its values."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import takewhile
@@ -131,6 +132,12 @@ class Links:
                 if share and share >= NAMED_OVERLAP:
                     return Link(column, target, f"by name, and {share:.0%} of sampled values match")
         return None
+
+    def kinds_naming(self, column: Column, table: Table) -> tuple[Column | None, list[str]]:
+        """For an id such as owner_id: the column owner_type beside it, and those of its values that mean the table."""
+        kind = self.samples.label(column.table, f"{re.escape(column.key.removesuffix('id'))}type")
+        kinds: list[str] = self.samples.filled(kind).unique().to_list() if kind else []
+        return kind, sorted(each for each in kinds if names.words(each)[-1:] == names.words(table.name)[-1:])
 
     def by_values(self, child: Table, parent: Table) -> Link | None:
         """A link that no name suggests. Small whole numbers match anything, so they need an id's name."""

@@ -7,7 +7,7 @@ from analytics.discovery.schema import names
 from analytics.discovery.schema.catalog import Column
 
 NO_VALUE = "(none)"
-PAID = "(fully)?paid|succeeded|success|successful|captured|settled|charged"
+PAID = "(fully)?paid|succeeded|success|successful|captured|settled|charged|verified"
 SOLD = (
     rf"(order|payment)?({PAID}|completed?|done|finished|closed|fulfill?ed|delivered|shipped|dispatched|sent"
     r"|processing|(being)?processed|inproc?g?r?ess|confirmed|approved|accepted|placed|ordered|invoiced|received|packed"
@@ -34,13 +34,15 @@ TAKEN_BACK = (
 UNDONE = rf"{TAKEN_BACK}|(?!(no|not|non|un)cancel|.*(able|policy)$).*(cancel|void|fraud|storn|annul).*"
 #: An order or a line that says this may be no sale at all.
 NO_SALE = (
-    rf"{UNDONE}|(is)?(test|sandbox|draft|quote|quotation|estimate|proforma|failed|credit(note|memo)?)(mode|order)?"
+    rf"{UNDONE}|(is)?(test|sandbox|draft|quote|quotation|estimate|proforma|failed|declined|rejected|credit(note|memo)?)(mode|order)?"
     r"|.*gift(card|certificate|voucher).*"
 )
 #: A payment or a refund that says this moved no money.
 CAME_TO_NOTHING = (
     rf"{NOT_REPAID}|.*(cancel|fail|declin|reject|expire|void|error|invalid|denied|abandon).*|checkout|cart|draft|unpaid"
 )
+#: An order that has got this far is a sale, even if its payment is collected at the door.
+HANDED_OVER = "completed?|done|finished|closed|fulfill?ed|delivered|shipped|checkedout"
 SET = "1|t|true|y|yes"
 #: Counted from the start, so that the first order to reach one of them is not lost.
 USUAL_SALES = ("paid", "processing", "shipped", "fulfilled", "delivered", "complete", "completed", "partially_refunded")

@@ -81,6 +81,9 @@ NEVER_HAPPENED = (
 CALLED_OFF = f"{NEVER_HAPPENED}|(is|date)?refunded{WHEN}"
 #: Whatever its state, no money came unless these are set.
 REAL_MONEY = "(is)?(livemode|captured)"
+#: A refund is only asked for until such a flag is set.
+GRANTED = "(is)?(approved|accepted|processed|completed?|success|successful)"
+REFUSED = f"(is)?(rejected|declined|denied|failed){WHEN}"
 WENT_THROUGH = "(is)?(paid|completed?|ordered|placed|valid|checkedout|success|successful)"
 COPY = r"(old|tmp|temp|backup|archived?|legacy|deleted|test|staging).+|.+(old|tmp|temp|backup|bak|archive|copy)\d*"
 
@@ -193,7 +196,7 @@ LINE_TOTAL = (
     f"(amount|value)sold{UNIT}",
 )
 SURE_TOTAL = (
-    f"(final|payable)(amount|total){UNIT}|(amount|total)(payable|afterdiscount){UNIT}",
+    f"(final|payable)(amount|total){UNIT}|payable|(amount|total)(payable|afterdiscount){UNIT}",
     f"(order|invoice|grand)?total(price|amount|paid|due|cost|value|sum|spent)?{UNIT}|amounttotal{UNIT}",
     f"(order|invoice|payment|transaction|purchase|sale|net|paid|final|booking)?(amount|revenue){UNIT}"
     f"|(order|payment|transaction|purchase)value{UNIT}|amountpaid{UNIT}",
@@ -225,12 +228,12 @@ MONEY_LIKE = (
 )
 NOT_MONEY = (
     r".*(weight|qty|quantity|(?<!dis)(?<!ac)count|volume|length|width|height|depth|latitude|longitude|distance|duration|point"
-    r"|score|rating|position|sort|version|exchange|conversion|stock|attempt|commission|profit|margin|wholesale|payout).*"
-    r"|.*(tax|vat|currency|global|order|base)(rate|percent)\d*|.*cost(price)?|lat|lng|lon|total(item|unit)|num.*"
+    r"|days|hours|since|score|rating|position|sort|version|exchange|conversion|stock|attempt|commission|profit|margin|wholesale|payout).*"
+    r"|.*(tax|vat|currency|global|order|base)(rate|percent)\d*|.*cost(price)?|lat|lng|lon|total(item|unit)|num.*|.*(day|hour|minute|dow|week|month|year)|age"
 )
 ONLY_ADDS = (
     r".*(tax|vat|ship|freight|postage|deliver|handling|gratuity|duty|surcharge|wrap|insurance|versand|mwst).*"
-    r"|.*(fee|tip|gst|hst|pst|iva|tva)(amount|total|cent|value)*"
+    r"|.*(fee|tip|gst|hst|pst|iva|tva|(service|booking|packing|extra)charge)(amount|total|cent|value)*"
 )
 #: The part of a name that says what a figure is with or without, and not what it is.
 QUALIFIER = (
