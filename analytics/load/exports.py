@@ -10,12 +10,14 @@ from analytics.dataset import Frames
 from analytics.db.sqlite import AS_EXPORTED
 from analytics.errors import AnalyticsError
 from analytics.load.dates import MONTHS
+from analytics.load.gaps import fill_down, note_missing_prices
 from analytics.load.layouts import LAYOUTS, shop
 from analytics.load.layouts.export import Export, KnownLayout
 from analytics.load.overlap import drop_repeats
 from analytics.load.spreadsheet import Spreadsheet, column_name, read_spreadsheet, unused
 from analytics.load.target import RESULTS
 from analytics.load.typed import Conventions, Typed, typed
+from analytics.load.words import with_folded_addresses
 from analytics.wording import counted, listed
 
 #: Words of a file's name that tell one download from the next.
@@ -65,13 +67,21 @@ def read_exports(files: Sequence[Path], encoding: str, said: Conventions) -> Tab
         both = listed([f"{its[0].file} is {layout.title}" for layout, its in known.items()])
         raise AnalyticsError(f"{both}. They may hold the same sales, so load each with its own --db and --config.")
     for layout, its in known.items():
-        _add_known(tables, layout, _one_table(its, said, layout))
+        table = _one_table(its, said, layout.usual_date_order)
+        drop_repeats(table, layout.identity)
+        _add_known(tables, layout, table)
         sheets = [sheet for sheet in sheets if not layout.fits(sheet.headings)]
     for group in _alike(sheets):
         table, name = _one_table(group, said), table_name([sheet.file for sheet in group])
         if tables.layout and name in ("customers", "orders", "order_lines", "products"):
             name += AS_EXPORTED
             tables.notes.append(f"{group[0].file} is kept as {name}, but not analysed: {tables.layout.title} are.")
+            drop_repeats(table)
+        else:
+            table.rows = with_folded_addresses(table.rows)
+            fill_down(table)
+            drop_repeats(table)
+            note_missing_prices(table)
         _add(tables, unused(name, list(tables.frames)), table)
     return tables
 
@@ -100,17 +110,14 @@ def _add_known(tables: Tables, layout: KnownLayout, table: Typed) -> None:
     _add(tables, layout.name + AS_EXPORTED, table)
 
 
-def _one_table(sheets: list[Spreadsheet], said: Conventions, layout: KnownLayout | None = None) -> Typed:
+def _one_table(sheets: list[Spreadsheet], said: Conventions, usual_date_order: str | None = None) -> Typed:
     spellings: dict[str, str] = {}
     for sheet in sheets:  # ORDERID in one file is Order ID in another.
         names = {name: spellings.setdefault(_bare(name), name) for name in sheet.headings}
         if len(set(names.values())) == len(names):
             sheet.cells = sheet.cells.rename(names)
             sheet.headings = {names[name]: heading for name, heading in sheet.headings.items()}
-    table = typed(sheets, said, layout.usual_date_order if layout else None)
-    key = [spellings[_bare(name)] for name in layout.key if _bare(name) in spellings] if layout else None
-    drop_repeats(table, key)
-    return table
+    return typed(sheets, said, usual_date_order)
 
 
 def _bare(name: str) -> str:

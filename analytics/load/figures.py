@@ -27,6 +27,8 @@ NUMBER = (
     r"(?P<digits>[.,]?[0-9][0-9.,' ]*?(?:[eE][-+]?[0-9]{1,2})?)"
     rf"(?:[.,]-)? ?(?P<after>{SIGN})?(?P<close>[-)]?)$"
 )
+#: The accounting format pads its cells, and writes zero as a dash beside the currency's sign.
+ACCOUNTING_ZERO = rf"^(?:({SIGN}) ?[-–—−]|[-–—−] ?({SIGN}))$"
 CODES = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "zł": "PLN", "Kč": "CZK"}
 CODES |= {"A$": "AUD", "AU$": "AUD", "C$": "CAD", "CA$": "CAD", "NZ$": "NZD"}
 EXPONENT = r"^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{1,2}$"
@@ -61,11 +63,16 @@ def _rounded(powers: pl.Series) -> Fault | None:
     return first_fault(powers, (power > decimals) & (power > 5), complaint)
 
 
+def _plain(spellings: pl.Series) -> pl.Series:
+    return spellings.str.replace_all(r"\s+", " ").str.replace(ACCOUNTING_ZERO, "${1} 0 ${2}").str.strip_chars()
+
+
 class Figures:
     """The spellings of a column that may hold numbers."""
 
     def __init__(self, name: str, spellings: pl.Series):
         self.name, self.spellings = name, spellings
+        self.plain = spellings = _plain(spellings)
         self.parts = spellings.str.extract_groups(NUMBER).struct.unnest()
         self.signs = _currencies(self.parts["before"].fill_null(self.parts["after"]))
         self.digits = self.parts["digits"].str.replace_all(values.GAP, "")
@@ -78,7 +85,7 @@ class Figures:
 
     @classmethod
     def of(cls, name: str, spellings: pl.Series) -> "Figures | None":
-        if not spellings.head(1000).str.contains(NUMBER).any():
+        if not _plain(spellings.head(1000)).str.contains(NUMBER).any():
             return None
         found = cls(name, spellings)
         if re.fullmatch(MEASURE, name) or found.signs.count() or found.digits.str.contains("[.,]").any():
@@ -100,7 +107,7 @@ class Figures:
             (mark,) = shown
         elif mark is None:
             with suppress(BadColumn):  # Its sign and its sizes may tell, as in 1.200 € beside 950 €.
-                mark = values.notation(spellings.filter(self.readable), self.name).decimal_mark
+                mark = values.notation(self.plain.filter(self.readable), self.name).decimal_mark
         fits, marked = self.fits[mark or "."], self.digits.str.contains("[.,]")
         fault = (
             first_fault(spellings, ~self.readable, "which is not a number. Correct that line")

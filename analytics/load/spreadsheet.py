@@ -118,6 +118,27 @@ def _breadth(cells: list[str]) -> int:
     return len(set(cells) - {""})
 
 
+def _values(cells: list[str]) -> list[str]:
+    """Years are not among them, since they may be headings."""
+    return [cell for cell in cells if DATA.match(cell) and not re.fullmatch(r"(19|20)\d\d(-\d\d)?", cell)]
+
+
+def _is_under_title(rows: list[Row], title: int, at: int) -> bool:
+    """Whether the headings are `at`, below a title as wide as they: one that holds values, or that stands apart."""
+    (line_above, _), (line, cells), (line_below, first) = rows[at - 1 : at + 2]
+    below = [each for _, each in rows[at + 1 :]]
+    if not _is_wordy(cells) or _is_wordy(first) or _breadth(cells) < max(map(_breadth, below)):
+        return False
+
+    def shape(row: list[str]) -> list[int]:
+        return [place for place, cell in enumerate(row) if DATA.match(cell)]
+
+    if cells == rows[title][1] or any(shape(each) == shape(first) for _, each in rows[title:at]):
+        return False  # The table has begun already.
+    stands_apart = line - line_above > 1 and line_below - line == 1 and _breadth(cells) == _breadth(rows[title][1])
+    return bool(_values(rows[title][1])) or (stands_apart and len(shape(first)) > 1)
+
+
 def _heading_place(file: Path, rows: list[Row]) -> int:
     """A title is narrower than the table. Of several rows of words above the data, the fullest has the headings."""
     if not rows:
@@ -128,8 +149,8 @@ def _heading_place(file: Path, rows: list[Row]) -> int:
     above_data = (at for at, (this, below) in enumerate(pairwise(table)) if _is_wordy(this) and not _is_wordy(below))
     fuller = (at for at in above_data if at > place and _breadth(table[at]) > _breadth(table[place]))
     place = next(fuller, place)
-    # Years may be headings, but not most of them.
-    data = [cell for cell in table[place] if DATA.match(cell) and not re.fullmatch(r"(19|20)\d\d(-\d\d)?", cell)]
+    place = next((at for at in range(place + 1, len(rows) - 1) if _is_under_title(rows, place, at)), place)
+    data = _values(table[place])
     if 3 * len(data) >= filled[place]:
         raise AnalyticsError(
             f"{file} has no headings: line {rows[place][0]:,} holds values, such as {data[0][:40]!r}. "
@@ -235,6 +256,9 @@ def _is_foot(cells: pl.DataFrame) -> bool:
             return True
     figures = [name for name, text in filled.items() if re.match(FIGURE, text)]
     labels = [text for name, text in filled.items() if name not in figures]
+    alike = above.filter(pl.col(name).is_null() == (text is None) for name, text in last.items())
+    if labels and (alike.height or any(text in above[name] for name, text in filled.items() if name not in figures)):
+        return False  # A further line of an order, whose quantity may happen to be the sum of the others.
     return len(labels) <= 1 and _is_wordy(labels) and any(_ends_in_its_sum(cells[name]) for name in figures)
 
 

@@ -8,15 +8,14 @@ from pathlib import Path
 import polars as pl
 
 from analytics.blanks import is_blank
-from analytics.db import values
 from analytics.load.dates import CLOCK, Dates, day_counts
 from analytics.load.figures import Figures, identifiers, is_identifier
 from analytics.load.spellings import Fault, Reading
 from analytics.load.spreadsheet import LINE, Spreadsheet, unused
+from analytics.load.words import truth
 
 #: The place of a row's file among the table's files.
 FILE = "_file"
-BOOLEANS = ("true", "false", "yes", "no")
 CURRENCY = r"(.*_)?(currency|ccy|währung|waehrung)(_code)?"
 #: How spreadsheets are made to keep leading zeros: ="007" and '007.
 PROTECTED = r"""^="(.*)"$|^'(\+?[0-9][0-9 -]*)$"""
@@ -83,7 +82,8 @@ class _Column:
             reading = self.figures.read(mark)
             moments = None if reading.fault else day_counts(name, reading.values)
             return reading if moments is None else Reading(moments)
-        return Reading(values.flags(text, name) if text.str.to_lowercase().is_in(BOOLEANS).all() else text)
+        flags = truth(text)
+        return Reading(text if flags is None else flags)
 
     def spread(self, distinct: pl.Series) -> pl.Series:
         """From a value for each spelling, one for each row."""

@@ -65,6 +65,7 @@ def test_a_failed_load_puts_the_earlier_tables_back(load):
     assert (rows("exports.db", "select * from orders"), CONFIG.read_text()) == before
 
 
+@pytest.mark.slow
 def test_mixed_signs_are_asked_about_and_the_answer_lasts(load):
     text = "order_id,date,customer,total\n1,2026-01-05,a,$5.00\n2,2026-01-06,b,$6.00\n3,2026-01-07,b,€7.00\n"
     assert [each["option"] for each in load(text)["open_choices"]] == ["currency"]
@@ -73,6 +74,7 @@ def test_mixed_signs_are_asked_about_and_the_answer_lasts(load):
     assert load(text, "--currency", "USD")["totals"]["revenue"] == 11
 
 
+@pytest.mark.slow
 def test_an_edited_config_is_kept(load):
     load(ORDERS)
     CONFIG.write_text(edited := CONFIG.read_text() + "\n[segment]\ncount = 3\n")
@@ -93,6 +95,7 @@ def test_a_strangers_files_are_left_alone(load):
     assert files() == ["analytics.toml", "mine.db", "orders.csv"]
 
 
+@pytest.mark.slow
 def test_only_a_needed_column_stops_the_load(load):
     text = "order_id,order_date,customer_id,total,card_id\n1,01/02/2026,7,5.50,5.1E+12\n2,01/03/2026,8,1.00,5.2E+12\n"
     assert "Line 2 of orders.csv: order_date is '01/02/2026'" in load(text, status=1)["error"]

@@ -123,6 +123,7 @@ def test_shopify(totals):
     assert (users, items, revenue, of_guests) == (1, 2, 40 + 20 + 0 + 12, 12)
 
 
+@pytest.mark.slow
 def test_shopify_takes_a_known_total_with_tax_and_shipping(totals):
     text = table_of(SHOPIFY, {}, {"Name": "#2", "Shipping": "0.00", "Total": "22.00"})
     assert totals(text, "--revenue", "49")[3] == 40
@@ -189,7 +190,7 @@ def test_square(totals):
     assert totals(text) == (1, 2, 2, 20, 8)
 
 
-@pytest.mark.parametrize("on_second_line", ["0.00", "2.00"])
+@pytest.mark.parametrize("on_second_line", ["0.00", pytest.param("2.00", marks=pytest.mark.slow)])
 def test_etsy(totals, on_second_line):
     second = {"Transaction ID": 22, "Listing ID": 92, "Discount Amount": on_second_line}
     text = table_of(ETSY, {"Discount Amount": "2.00"}, second, {"Transaction ID": 23, "Order ID": 12, "Buyer": "almar"})

@@ -5,6 +5,7 @@ import polars as pl
 from analytics.load.dates import MONTH_FIRST
 from analytics.load.layouts.export import Export, KnownLayout
 from analytics.load.layouts.shop import share_of
+from analytics.load.overlap import Identity
 
 BUYER = r"^(?P<name>.*?) ?\((?P<login>[^()]+)\)$"
 
@@ -42,7 +43,7 @@ ETSY = KnownLayout(
     name="etsy_order_items",
     title="Etsy's order items",
     signature=("saledate", "listingid", "transactionid", "itemtotal|listingstype"),
-    key=("transaction_id",),
+    identity=Identity(("transactionid",), serial="orderid"),
     lines=lines,
     usual_date_order=MONTH_FIRST,
 )

@@ -8,7 +8,9 @@ import polars as pl
 
 from analytics.blanks import is_blank
 from analytics.errors import AnalyticsError
+from analytics.load.overlap import Identity
 from analytics.load.typed import Typed
+from analytics.load.words import TRUTH
 from analytics.wording import counted
 
 
@@ -24,7 +26,28 @@ class Export:
 
     def word(self, *names: str) -> pl.Series:
         """A state or a kind, in lower case with underscores; empty if there is none."""
-        return self.text(*names).str.to_lowercase().str.replace_all(r"\W+", "_").str.strip_chars("_").fill_null("")
+        text = self.text(*names)
+        return text.str.to_lowercase().str.replace_all(r"\W+", "_").str.strip_chars("_").set(is_blank(text), "")
+
+    def one_of(self, name: str, known: Iterable[str], where: pl.Series | bool = True) -> pl.Series:
+        """A `word` that decides whether money counts, and so must be `known` in the rows `where` it matters."""
+        words = self.word(name)
+        self.refuse_unknown([name], ~words.is_in(list(known)) & ~is_blank(self.text(name)) & where)
+        return words
+
+    def flag(self, name: str) -> pl.Series:
+        """Null where the cell is empty."""
+        meanings = TRUTH | {"1": True, "0": False}
+        words = self.one_of(name, meanings)
+        return words.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+
+    def refuse_unknown(self, names: Iterable[str], unknown: pl.Series) -> None:
+        complaint = (
+            f"which is not known in {self.title}, so it is unclear whether the money counts. "
+            "Export it again in English, or correct that line"
+        )
+        if unknown.any():
+            raise AnalyticsError(self.table.complaint(self._present(names, needed=True)[0], unknown, complaint))
 
     def id(self, *names: str, needed: bool = False) -> pl.Series:
         columns = [self._readable(name).cast(pl.String) for name in self._present(names, needed)]
@@ -49,6 +72,12 @@ class Export:
             self.refuse(column.name, ~is_blank(self.table.cells[column.name]), "which is not a date")
         dated = [each for each in columns if each.dtype.is_temporal()]
         return self._filled(self._first(dated, dated[0].dtype if dated else pl.Date()), names, needed=True)
+
+    def has_moment(self, name: str) -> pl.Series:
+        """Whether each row has a date there, such as that of a cancellation. Which date it is does not matter."""
+        text = self.text(name)
+        self.refuse_unknown([name], ~is_blank(text) & ~text.str.contains(r"[1-9].*[0-9]"))
+        return ~is_blank(text)
 
     def currency(self, *names: str) -> pl.Series:
         """Also where the column was made from the signs beside the money."""
@@ -101,8 +130,7 @@ class KnownLayout:
     title: str
     #: Patterns for columns, without their underscores, that together no other export has.
     signature: tuple[str, ...]
-    #: The columns whose rows a newer file replaces.
-    key: tuple[str, ...]
+    identity: Identity
     #: Gives a row for each line, with the columns that `shop` describes.
     lines: Callable[[Export], pl.DataFrame]
     usual_date_order: str | None = None

@@ -4,6 +4,7 @@ import polars as pl
 
 from analytics.load.layouts.export import Export, KnownLayout
 from analytics.load.layouts.shop import address, numbered
+from analytics.load.overlap import Identity
 
 #: Money that comes in as one of these kinds is no sale.
 NO_SALE = (
@@ -11,11 +12,13 @@ NO_SALE = (
     "|cart_item|request|invoice_(sent|received|item)|funding|bonus|cash_?back|reserve|loan|capital|credit_card_(dep|with)"
     "|^order$|dispute|settlement|adjustment|buyer_credit"
 )
+SALE = "payment|checkout|donation|sale|purchase|subscription|invoice|order|paypal_here|zettle|terminal|mass_pay"
 GOES_BACK = "refund|reversal|chargeback"
 #: These rows only hold money for a while, or are about PayPal's own fees.
 NOT_THE_BUYERS = "hold|fee"
-STATES = dict.fromkeys(("completed", "cleared", "partially_refunded", "refunded", "reversed", ""), "paid")
-STATES |= dict.fromkeys(("pending", "unclaimed", "uncleared", "held", "on_hold"), "unpaid")
+STATES = dict.fromkeys(("completed", "cleared", "partially_refunded", "refunded", "reversed", "paid", ""), "paid")
+STATES |= dict.fromkeys(("pending", "unclaimed", "uncleared", "held", "on_hold", "processing", "unpaid"), "unpaid")
+STATES |= {state: state for state in ("denied", "failed", "canceled", "cancelled", "expired", "voided", "returned")}
 CENT = 0.011
 
 
@@ -28,7 +31,7 @@ def lines(export: Export) -> pl.DataFrame:
             "created_at": export.moment("date"),
             "kind": export.word("type", "description"),
             "status": export.word("status").replace(STATES),
-            "memo": export.word("balance_impact") == "memo",
+            "memo": export.one_of("balance_impact", ("credit", "debit", "memo")) == "memo",
             "email": address(export.text("from_email_address")),
             "paid_to": address(export.text("to_email_address")),
             "name": export.text("name"),
@@ -44,6 +47,7 @@ def lines(export: Export) -> pl.DataFrame:
     export.note_zones(export.text("time_zone"))
     kind = pl.col("kind")
     sale = (pl.col("gross") > 0) & ~kind.str.contains(NO_SALE)
+    _refuse_unknown(export, rows, sale)
     # A payment that was pending at first has a row for each state.
     sales = rows.filter(sale).sort(pl.col("status") == "paid", ~pl.col("memo")).unique("order", keep="last")
     back = kind.str.contains(GOES_BACK) & ~kind.str.contains(NOT_THE_BUYERS) & (pl.col("status") == "paid")
@@ -63,6 +67,16 @@ def lines(export: Export) -> pl.DataFrame:
         refunded_amount=pl.min_horizontal(refunded, amount),
         status=pl.when(refunded > pl.col("gross") - CENT).then(pl.lit("refunded")).otherwise("status"),
     )
+
+
+def _refuse_unknown(export: Export, rows: pl.DataFrame, sale: pl.Expr) -> None:
+    """Only on rows that may be a sale or its refund. The rest of the ledger may say anything."""
+    kind = pl.col("kind")
+    may_count = sale | pl.col("refers_to").is_in(rows.filter(sale)["order"].implode()).fill_null(False)
+    strange = may_count & ~kind.str.contains(f"{SALE}|{NO_SALE}")
+    export.refuse_unknown(("type", "description"), rows.select(strange).to_series())
+    counts = sale | (kind.str.contains(GOES_BACK) & ~kind.str.contains(NOT_THE_BUYERS))
+    export.one_of("status", STATES, where=rows.select(counts).to_series())
 
 
 def _traced(refunds: pl.DataFrame, sales: pl.DataFrame) -> pl.DataFrame:
@@ -88,6 +102,7 @@ PAYPAL = KnownLayout(
         "fromemailaddress|referencetxnid|receiptid",
         "balance|net",
     ),
-    key=("transaction_id",),
+    # The payer's account has the same id, with the opposite sign.
+    identity=Identity(("transactionid", "gross|amount"), state="status"),
     lines=lines,
 )

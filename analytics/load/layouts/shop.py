@@ -3,6 +3,7 @@
 import polars as pl
 
 from analytics.dataset import Frames
+from analytics.load.words import folded
 
 #: What a layout may give beside each line's `order` and `product`. An order's values may be on one line only.
 CUSTOMER = ("email", "name", "country")
@@ -35,7 +36,7 @@ def numbered(name: str, noun: str) -> pl.Expr:
 
 
 def address(email: pl.Series) -> pl.Series:
-    return email.str.to_lowercase().set(~email.str.contains("@", literal=True).fill_null(False), None)
+    return folded(email).set(~email.str.contains("@", literal=True).fill_null(False), None)
 
 
 def plain_tables(lines: pl.DataFrame) -> Frames:

@@ -4,10 +4,13 @@ import polars as pl
 
 from analytics.load.layouts.export import Export, KnownLayout
 from analytics.load.layouts.shop import address, of_order, share_of
+from analytics.load.overlap import Identity
+from analytics.load.typed import FILE
 
 #: The states in which the money came, or is held for the shop. A partial refund is taken off the lines.
 PAID = ("paid", "partially_paid", "partially_refunded", "authorized")
 STATES = dict.fromkeys(PAID, "paid") | {"due": "pending", "overdue": "pending"}
+STATES |= {state: state for state in ("pending", "unpaid", "refunded", "voided", "expired")}
 #: A phone number is the same with or without its country's prefix.
 SUBSCRIBER_DIGITS = 9
 CENT = 0.011
@@ -21,8 +24,8 @@ def lines(export: Export) -> pl.DataFrame:
             "email": address(export.text("email")),
             "name": export.text("billing_name", "shipping_name"),
             "country": export.text("billing_country", "shipping_country"),
-            "state": export.word("financial_status").replace("", None),
-            "cancelled": export.text("cancelled_at").is_not_null(),
+            "state": export.one_of("financial_status", STATES).replace("", None),
+            "cancelled": export.has_moment("cancelled_at"),
             "currency": export.currency("currency"),
             "subtotal": export.number("subtotal"),
             "shipping": export.number("shipping"),
@@ -34,9 +37,10 @@ def lines(export: Export) -> pl.DataFrame:
             "quantity": export.number("lineitem_quantity", needed=True),
             "price": export.number("lineitem_price", needed=True),
             "line_discount": export.number("lineitem_discount").fill_null(0),
-            "shipped": export.word("lineitem_requires_shipping").is_in(["true", "1"]),
+            "shipped": export.flag("lineitem_requires_shipping").fill_null(False),
         }
     )
+    rows = _told_apart(export, rows)
     rows = rows.with_columns(of_order(name) for name in ("email", "state", "subtotal", "discount", "refunded"))
     if rows["state"].count():
         export.refuse(
@@ -49,6 +53,24 @@ def lines(export: Export) -> pl.DataFrame:
         product=pl.col("title").str.replace("(?s)^(.+) - .*$", "$1"),
     )
     return _priced(export, rows)
+
+
+def _told_apart(export: Export, rows: pl.DataFrame) -> pl.DataFrame:
+    """Every shop counts from #1001. A later order with a number that is taken becomes #1001 (2)."""
+    if rows.filter(pl.col("state").is_not_null())["order"].is_unique().all() and len(export.table.files) == 1:
+        return rows
+    rows = rows.with_columns(file=export.table.rows[FILE])
+    moment = pl.col("created_at")
+    several = moment.filter(pl.col("state").is_not_null()).n_unique().over("order", "file") > 1
+    rows = rows.with_columns(begun=pl.when(several).then(moment).otherwise(moment.min().over("order", "file")))
+    rows = rows.with_columns(turn=pl.struct("begun", "file").rank("dense").over("order"))
+    again = pl.col("turn") > 1
+    export.note(
+        rows.filter(again).unique(["order", "turn"]),
+        "Kept {} with the number of a different order, as from another shop. Such a number ends in (2).",
+        "order",
+    )
+    return rows.with_columns(order=pl.when(again).then(pl.format("{} ({})", "order", "turn")).otherwise("order"))
 
 
 def _customers(export: Export, rows: pl.DataFrame) -> pl.Series:
@@ -100,6 +122,8 @@ SHOPIFY = KnownLayout(
     name="shopify_orders",
     title="Shopify's orders",
     signature=("name|financialstatus", "lineitem(quantity|name)", "lineitem(price|sku|discount)"),
-    key=("name",),
+    identity=Identity(
+        ("name",), serial="id", moment="createdat", buyer="email", state="financialstatus", refunded="refundedamount"
+    ),
     lines=lines,
 )

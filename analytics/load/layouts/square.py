@@ -3,6 +3,7 @@
 import polars as pl
 
 from analytics.load.layouts.export import Export, KnownLayout
+from analytics.load.overlap import Identity
 
 
 def lines(export: Export) -> pl.DataFrame:
@@ -18,7 +19,7 @@ def lines(export: Export) -> pl.DataFrame:
             "amount": export.number("net_sales", needed=True),
             "tax": export.number("tax"),
             "currency": export.currency("currency"),
-            "refund": export.word("event_type") == "refund",
+            "refund": export.one_of("event_type", ("payment", "refund")) == "refund",
             "gift_card": export.word("itemization_type") == "gift_card",
         }
     )
@@ -37,6 +38,6 @@ SQUARE = KnownLayout(
     name="square_items",
     title="Square's item sales",
     signature=("pricepointname|itemizationtype", "netsales|grosssales", "transactionid"),
-    key=("transaction_id", "date"),
+    identity=Identity(("transactionid", "date")),
     lines=lines,
 )

@@ -4,12 +4,16 @@ import polars as pl
 
 from analytics.load.layouts.export import Export, KnownLayout
 from analytics.load.layouts.shop import address, numbered
+from analytics.load.overlap import Identity
 
 #: What went back is taken off, so a payment that was refunded or disputed in part still counts.
 PAID = ("", "paid", "succeeded", "captured", "partially_refunded", "partial_refund", "disputed", "dispute_won")
 STATES = dict.fromkeys((*PAID, "dispute_lost", "lost"), "paid")
 STATES |= dict.fromkeys(("uncaptured", "authorized", "requires_capture", "pending", "processing"), "unpaid")
 STATES |= dict.fromkeys(("blocked", "requires_payment_method", "requires_action", "requires_confirmation"), "failed")
+STATES |= {state: state for state in ("refunded", "failed", "canceled", "cancelled", "incomplete", "expired")}
+UNDECIDED = ("needs_response", "under_review", "warning_needs_response", "warning_under_review")
+DISPUTES = (*UNDECIDED, "won", "lost", "warning_closed", "charge_refunded", "prevented")
 #: Stripe's own descriptions, and those with the number of an order or an invoice.
 NO_PRODUCT = (
     r"(?i)^(subscription( (creation|update|cycle))?|payment|charge)$|^(payment for )?invoice\b|@"
@@ -27,9 +31,12 @@ def lines(export: Export) -> pl.DataFrame:
             "email": address(export.text("customer_email")),
             "name": export.text("customer_name", "card_name", "shipping_name"),
             "country": export.text("card_address_country", "shipping_address_country", "card_issue_country"),
-            "state": export.word("status"),
-            "uncaptured": export.word("captured").is_in(["false", "0", "no"]),
-            "test": export.word("mode") == "test",
+            "state": export.one_of("status", STATES),
+            "uncaptured": export.flag("captured").eq_missing(False),
+            "test": (
+                export.one_of("mode", ("live", "test", "sandbox")).is_in(["test", "sandbox"])
+                | export.flag("livemode").eq_missing(False)
+            ),
             "description": export.text("description"),
             "charged": export.number("amount", needed=True),
             "charged_in": export.currency("currency"),
@@ -38,7 +45,7 @@ def lines(export: Export) -> pl.DataFrame:
             "converted_to": export.currency("converted_currency"),
             "converted_refund": export.number("converted_amount_refunded"),
             "disputed": export.number("disputed_amount"),
-            "dispute": export.word("dispute_status"),
+            "dispute": export.one_of("dispute_status", (*DISPUTES, *(f"dispute_{each}" for each in DISPUTES))),
         }
     )
     # An attempt that never became a charge has no id.
@@ -99,6 +106,6 @@ STRIPE = KnownLayout(
     name="stripe_payments",
     title="Stripe's payments",
     signature=("amountrefunded", "customer(id|email)", "created(date)?utc|convertedamount|sellermessage"),
-    key=("id",),
+    identity=Identity(("id",), moment="created(date)?(utc)?", state="status", refunded="amountrefunded"),
     lines=lines,
 )
