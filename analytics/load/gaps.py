@@ -18,6 +18,7 @@ LEAST_SHARE = 0.02
 #: So many bare rows, all at the foot and below as many orders, were put there by sorting.
 SORTED_AWAY = 4
 OF_A_LINE = rf"{roles.ITEM}|.*(line|size|colou?r|category|return).*"
+A_LINES_PRICE = r"(?!.*(total|order|gesamt)).*(price|preis|prix|precio).*|.*(line|item).*"
 
 
 def fill_down(table: Typed) -> None:
@@ -33,18 +34,18 @@ def fill_down(table: Typed) -> None:
     table.cells = table.cells.with_columns(pl.col(name).gather(first) for name in copied if name in table.cells)
     table.notes.append(
         f"Filled in {listed([table.headings.get(name) or name for name in copied])} from the order's first row "
-        f"on {counted(further.sum(), 'further line')}, from {_place(table, further)}."
+        f"on {counted(int(further.sum()), 'further line')}, from {_place(table, further)}."
     )
 
 
 def note_missing_prices(table: Typed) -> None:
-    once = _only_on_first_rows(table)
+    once = [name for name in _only_on_first_rows(table) if not re.fullmatch(A_LINES_PRICE, name)]
     for name in roles.named(table, roles.PRICE):
         column = table.rows[name]
         missing = column.is_null() & ~table.cells[FURTHER] if name in once else column.is_null()
         if column.dtype.is_numeric() and not is_identifier(name) and name not in table.faults and missing.any():
             table.notes.append(
-                f"{table.headings.get(name) or name} has no value in {counted(missing.sum(), 'row')} of "
+                f"{table.headings.get(name) or name} has no value in {counted(int(missing.sum()), 'row')} of "
                 f"{len(column):,}, from {_place(table, missing)}. It adds no money there."
             )
 
@@ -76,7 +77,7 @@ def _refuse_doubtful(table: Typed, bare: pl.Series, undated: pl.Series) -> None:
     doubtful = marks.select(doubt.over(FILE) & ~own).to_series()
     if doubtful.any():
         raise AnalyticsError(
-            f"There is an item but no order, date or customer on {counted(doubtful.sum(), 'line')}, from "
+            f"There is an item but no order, date or customer on {counted(int(doubtful.sum()), 'line')}, from "
             f"{_place(table, doubtful)}, and the file does not show that they belong to the order above. "
             "Fill in those cells, or export it again and do not sort it."
         )
