@@ -22,6 +22,7 @@ COSTS = (0, 1.25, 2.25, 3.25, 4.25, 5)
 #: Among so many readings near the figure, one would hit it by chance this often.
 MOST_CHANCE = 0.25
 NEAR, FAR, CENT = 0.005, 20, 0.01
+ROUND_STEPS = [digit * 10**power for power in range(7) for digit in (1, 5)]
 #: Each further figure makes a chance fit at least this much rarer.
 NARROWING = 0.01
 #: Rounding each order to the cent can move a total this far.
@@ -195,7 +196,8 @@ class Search:
                 if len(hits) > 10 * MOST_CHECKED:
                     break
             # Where prices are round, so are many sums, and a round figure is hit far more often.
-            round_ones = sum(gap % 1 == 0 for gap in neighbours) if target % 1 == 0 else 0
+            steps = (step for step in ROUND_STEPS if target % step == 0)
+            round_ones = max((step * sum(gap % step == 0 for gap in neighbours) for step in steps), default=0)
             rate = NARROWING ** (len(self.targets) - 1) * (limit > COSTS[1]) / (2 * window)
             density = rate * max(len(neighbours), round_ones / CENT)
             fits = self._fitting(sorted(hits, key=lambda each: each.cost)[:MOST_CHECKED], density)

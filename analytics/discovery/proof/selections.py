@@ -69,6 +69,13 @@ def selections(books: Books) -> list[Selection]:
             Selection(PLAIN, "Gift cards count only when spent", Aspect(books.gift_cards * 1), np.eye(2)[0], apply)
         )
     subjects = {tally.subject for tally in books.tallies}
+    # Leaving out some of the items makes almost any sum, and means nothing.
+    subjects |= {
+        str(each)
+        for sheet in books.near.own
+        for each in sheet.labels
+        if books.sales.rows.ref(each) == books.sales.rows.columns.get("item_id")
+    }
     for sheet in books.near.own:
         found += (
             each
@@ -129,13 +136,12 @@ def _of_tally(books: Books, tally: Tally) -> Iterator[Selection]:
 def _of_label(books: Books, column: Column, telling: bool) -> Iterator[Selection]:
     seen, codes = _coded(books, column)
     aspect, ref = Aspect(codes), books.sales.rows.ref(column)
+    no_sale = f"{meanings.NO_SALE}|{meanings.CAME_TO_NOTHING}|{v.ONLY_ADDS}"
+    says_so = [meanings.says(no_sale, in_words(books.survey, column, each)) for each in seen]
     for dropped in _toggles(len(seen)) if len(seen) <= 20 else []:
         kept = [value for place, value in enumerate(seen) if place not in dropped]
         if kept and (telling or 1 in (len(dropped), len(kept))):
-            words = [in_words(books.survey, column, seen[place]) for place in dropped]
-            plain = all(
-                meanings.says(f"{meanings.NO_SALE}|{meanings.CAME_TO_NOTHING}|{v.ONLY_ADDS}", word) for word in words
-            )
+            plain = all(says_so[place] for place in dropped)
             cost = PLAIN if plain else PLAIN + SLIGHT if telling else ODD + SLIGHT
             cost += SLIGHT / 2 * (1 not in (len(dropped), len(kept)))
             weights = ~np.isin(np.arange(len(seen)), dropped) * 1.0
