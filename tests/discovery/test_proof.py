@@ -89,6 +89,7 @@ DOUBTFUL = {
         "subscription_payments",
         None,
     ),
+    "a return that is a code": ("total, return_order", "25, 0 / 10.5, 2 / 12, 0", "", "return_order", 37),
     "a sub-order": ("total, parent_id", "25, / 10.5, 1 / 12,", "", "orders.parent_id", 37),
     "a pending order": ("status", "shipped / pending / shipped", "", "status is pending", 37),
     "a partial refund": (
@@ -218,6 +219,18 @@ def test_refunds_in_dollars_beside_sales_in_cents(sqlite):
 def test_what_is_left_out_by_rule_is_said(sqlite):
     proposal = check(sqlite, shop().replace("3, 2, 2020-02-03", "3, 9, 2020-02-03"), money="proved", revenue=35.5)
     assert "deleted, staff or missing (34% of revenue)" in proposal.found.grounds[1]
+
+
+def test_a_deposit_is_no_doubt_where_the_total_agrees(sqlite):
+    payments = "[payments] order_id, amount\n 1, 25.0 / 2, 5.0 / 3, 12.0"
+    tables = shop("status, total_seats, total", "delivered, 2, 25 / confirmed, 3, 10.5 / delivered, 2, 12", payments)
+    check(sqlite, tables, money="proved", revenue=ALL_LINES)
+
+
+def test_sales_whose_price_is_only_a_rate_elsewhere_are_asked_about(sqlite):
+    tables = "[coaches] *id, hourly_rate\n 1, 80.5\n"
+    tables += "[bookings] *id, user_id, coach_id>coaches.id, day\n 1, 1, 1, 2020-01-01"
+    assert "coaches.hourly_rate" in check(sqlite, BASE + tables, ["money"]).open_choices[0].question
 
 
 def test_a_receipt_shows_the_lines_our_figure_and_what_is_unused(sqlite):

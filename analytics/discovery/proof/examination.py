@@ -49,6 +49,9 @@ def _unpriced(books: Books) -> list[Doubt]:
     figures = (each for sheet in books.near.own for each in sheet.numbers if not each.called(v.NOT_MONEY))
     near = [each for each in figures if books.orders and np.median(books.rows.numbers(each)) > PRICE_LIKE]
     near += (each for sheet in (*books.near.own, *books.near.others) for each in sheet.money if each not in near)
+    orders, samples = books.sales.orders, books.survey.samples
+    above = [] if orders.called(v.LENDING) else [link.target.table for link in books.survey.links.parents(orders)]
+    near += filter(None, (samples.measure(table, *v.SELLING_PRICE) for table in above))
     what = f"No price of the sales was found, although there is {listed([str(each) for each in near[:3]])}"
     return [Doubt(what, books.counted_orders)] if near and books.orders else []
 

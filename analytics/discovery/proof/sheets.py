@@ -11,7 +11,7 @@ from analytics.discovery.schema import vocabulary as v
 from analytics.discovery.schema.catalog import Column, Table
 from analytics.discovery.survey import Survey, is_currency
 
-MOST_LABELS = 16
+MOST_LABELS, MOST_CODES = 16, 4
 STATE_LIKE = r".*(status|state|stage|statut|estado)(id|code|name)?"
 KIND_LIKE = r"(?!.*(currency|card|abletype)).*(type|kind|mode|code|class|action|event|reason|direction)(id|name)?"
 PLACE_LIKE = r".*(post|zip|country|region|(billing|shipping)state).*"
@@ -50,6 +50,9 @@ class Sheet:
             self.marks += [column] * is_optional
         elif _is_number(survey, column):
             self.numbers.append(column)
+            # A few small whole numbers may as well be a code.
+            is_code = column.kind == "integer" and len(seen) <= MOST_CODES and not is_money(column)
+            self.labels += [column] * (is_code and not any(map(column.called, v.QUANTITY)))
         elif is_optional and column.called(WENT_WRONG) and not (column.called(STATE_LIKE) or is_flag(survey, column)):
             self.marks.append(column)
         elif is_few and _is_telling(survey, column, seen):

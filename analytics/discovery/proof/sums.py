@@ -1,6 +1,6 @@
 """Doubts that the figures raise: totals that differ, refunds that do not fit, and money that is not used."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -65,11 +65,20 @@ def totals(case: Case) -> Iterator[Finding]:
         yield from _unseen_discounts(case)
 
 
-def _paid_elsewhere(case: Case, payments: Iterable[Term]) -> Array:
-    """The orders that have no payment on record, not even a failed one, while their state says that they are sales."""
+def _paid_elsewhere(case: Case, payments: dict[Term, Array]) -> Array:
+    """The orders whose state says that they are sales, although the payments on record fall short.
+
+    Cash at the door and the rest of a deposit are often not recorded. A payment that was tried and failed is different.
+    """
     books = case.books
     tried = [books.with_rows_in(each.related) for each in payments if each.related]
-    return np.asarray(case.in_state(f"(?!({meanings.WAITING})$).*") & ~np.any(tried, axis=0))
+    in_part = np.any([each > 0 for each in payments.values()], axis=0) & bool(
+        case.total and not case.total.total.related
+    )
+    unrecorded = case.in_state(f"(?!({meanings.WAITING})$).*") & (in_part | ~np.any(tried, axis=0))
+    return np.asarray(
+        unrecorded | (case.in_state(meanings.HANDED_OVER) & bool(case.total and not case.total.total.related))
+    )
 
 
 def _unseen_discounts(case: Case) -> Iterator[Finding]:

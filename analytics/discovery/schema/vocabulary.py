@@ -229,7 +229,7 @@ MONEY_LIKE = (
 NOT_MONEY = (
     r".*(weight|qty|quantity|(?<!dis)(?<!ac)count|volume|length|width|height|depth|latitude|longitude|distance|duration|point"
     r"|days|hours|since|score|rating|position|sort|version|exchange|conversion|stock|attempt|commission|profit|margin|wholesale|payout).*"
-    r"|.*(tax|vat|currency|global|order|base)(rate|percent)\d*|.*cost(price)?|lat|lng|lon|total(item|unit)|num.*|.*(day|hour|minute|dow|week|month|year)|age"
+    r"|.*(tax|vat|currency|global|order|base)(rate|percent)\d*|.*cost(price)?|lat|lng|lon|total(item|unit|seat|ticket|guest|night|person|people|room)|num.*|.*(day|hour|minute|dow|week|month|year)|age"
 )
 ONLY_ADDS = (
     r".*(tax|vat|ship|freight|postage|deliver|handling|gratuity|duty|surcharge|wrap|insurance|versand|mwst).*"
