@@ -181,7 +181,8 @@ def test_partitions_and_other_schemas(database):
         "insert into sales.payment values (1, 1, 2.5, '2020-01-01'), (2, 1, 4, 'infinity')",
     )
     proposal = proposed(database)
-    assert (proposal.totals["revenue"], proposal.open_choices) == (2.5, [])
+    assert proposal.totals["revenue"] == 2.5
+    assert "they have no date" in proposal.open_choices[0].question
     assert "Left out 1 event with no usable date" in proposal.account[0]
 
 
