@@ -10,6 +10,8 @@ from analytics.errors import AnalyticsError
 from tests.discovery.miniatures import build, dataset, proposed
 from tests.discovery.test_money import BARE_LINES, BASE, ORDERS
 
+pytestmark = pytest.mark.slow_on_servers
+
 #: What a column held at `init`, and later values that must then be read, not refused.
 COLUMNS = {
     ("$12.50", "$20.00"): ["$1,234.50", "1234.5", "($4.50)", "$ (4.50)", " $ 7 ", "-$3", "1,234", ".5", "n/a", ""],

@@ -5,6 +5,8 @@ import pytest
 from analytics.errors import AnalyticsError
 from tests.discovery.miniatures import build, check, proposed
 
+pytestmark = pytest.mark.slow_on_servers
+
 BASE = """
 [users] *id, email
 1, a@example.com / 2, b@example.com

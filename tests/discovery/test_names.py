@@ -4,6 +4,8 @@ import pytest
 
 from tests.discovery.miniatures import check
 
+pytestmark = pytest.mark.slow_on_servers
+
 PEOPLE = "[customers] *id, name\n 1, Ann / 2, Bo\n"
 PRODUCTS = "[products] *id, name, price\n 1, Tea, 50.5 / 2, Jam, 60.5\n"
 ORDERS = "[orders] *id, customer_id\n 1, 1 / 2, 2\n"

@@ -5,6 +5,8 @@ import pytest
 from analytics.errors import AnalyticsError
 from tests.discovery.miniatures import build, check, proposed
 
+pytestmark = pytest.mark.slow_on_servers
+
 
 @pytest.mark.parametrize("typed", ["", ":text"])
 def test_flat_order_lines_with_returns_and_guests(database, typed):

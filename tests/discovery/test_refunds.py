@@ -5,6 +5,8 @@ import pytest
 from tests.discovery.miniatures import build, check, proposed
 from tests.discovery.test_money import BARE_LINES, BASE, ORDERS
 
+pytestmark = pytest.mark.slow_on_servers
+
 STATED = """
 [orders] *id, user_id, status, created_at
 1, 1, paid, 2020-01-01 / 2, 2, refunded, 2020-01-02
