@@ -72,8 +72,8 @@ def _read(survey: Survey) -> list[dict[str, str]]:
         survey.guess("users", "There are no events", "no table of orders or activity points to the users")
     others = (each for each in people.activities if each is not activity and (each.is_sale or has_money(each.table)))
     unread = [] if sales and sales.terms and not survey.choices.revenue else elsewhere.ledgers(survey, sales)
-    if unread and not (survey.found.money != "none" or survey.choices.events or main):
-        elsewhere.ask_about(survey, unread[0])
+    if survey.found.money == "none" and not (survey.choices.events or main):
+        elsewhere.ask_about(survey, unread)
     return [{"events": str(each.table)} for each in others][:MOST_OTHER_TABLES] + unread[:MOST_OTHER_TABLES]
 
 

@@ -233,6 +233,14 @@ def test_sales_whose_price_is_only_a_rate_elsewhere_are_asked_about(sqlite):
     assert "coaches.hourly_rate" in check(sqlite, BASE + tables, ["money"]).open_choices[0].question
 
 
+@pytest.mark.parametrize(
+    "sales", ["[orders] *id, telephone, total\n 1, 555-0100, 9.5", "[product_purchases] *id, product_id\n 1, 2"]
+)
+def test_sales_that_name_no_user_are_asked_about(sqlite, sales):
+    check(sqlite, BASE + sales, ["money"], money="open")
+    assert proposed(sqlite, confirm=True).money == "none"
+
+
 def test_a_receipt_shows_the_lines_our_figure_and_what_is_unused(sqlite):
     more = "[avoirs] *id, order_id, kind, montant\n 1, 1, goodwill, 4.25"
     build(sqlite, shop("status, shipping, total", "paid, 3, 28 / paid, 3, 13.5 / paid, 0, 12", more))

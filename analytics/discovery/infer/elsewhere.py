@@ -30,13 +30,25 @@ def ledgers(survey: Survey, sales: Sales | None) -> list[dict[str, str]]:
     return found
 
 
-def ask_about(survey: Survey, ledger: dict[str, str]) -> None:
-    options = " ".join(f"--{name} {shlex.quote(value)}" for name, value in ledger.items())
-    found, question = survey.found, f"No sales were found, but {ledger['events'].rpartition('.')[0]} holds money."
+def ask_about(survey: Survey, ledgers: list[dict[str, str]]) -> None:
+    """Where no money was found: ask, unless the database has none that could be sales."""
+    if ledgers:
+        table = ledgers[0]["events"].rpartition(".")[0]
+        options = " ".join(f"--{name} {shlex.quote(value)}" for name, value in ledgers[0].items())
+    elif unread := next((each for each in survey.tables if _is_priced_sales(survey, each)), None):
+        table, options = str(unread), f"--users {shlex.quote(f'{unread}.COLUMN')} for the column that names the buyer"
+    else:
+        return
+    found, question = survey.found, f"No revenue was found, but {table} seems to hold some."
     found.money, found.grounds = "open", [question]
-    found.open_choices.append(
-        OpenChoice(MONEY, question, "no money", f"{options}, or --revenue AMOUNT, or --confirm if there are no sales")
-    )
+    found.open_choices.append(OpenChoice(MONEY, question, "no money", f"{options}, or --confirm if there is none"))
+
+
+def _is_priced_sales(survey: Survey, table: Table) -> bool:
+    if table.activity_score < v.SALE or table.handicap or table.called(v.LENDING) or not survey.samples.size(table):
+        return False
+    prices = (survey.samples.measure(link.target.table, *v.SELLING_PRICE) for link in survey.links.parents(table))
+    return bool(survey.samples.measure(table, *v.SURE_TOTAL)) or any(prices)
 
 
 def _could_be_ledger(table: Table) -> bool:
