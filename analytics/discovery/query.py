@@ -53,8 +53,6 @@ class Join:
     kind: JoinKind
     source: Source
     on: str
-    #: The table, already in the query, whose columns it is matched to.
-    hangs_from: Table
     #: Whether it only adds figures, grouped to one row for each match, and so changes no count of rows.
     is_summary: bool = False
     #: Whether an inner join's rows are looked up for those that come before it.
@@ -136,7 +134,7 @@ class Select:
         return f"{theirs} = {self.sql.comparable(self.ref(one), one.type, other.type)}"
 
     def join_to(self, known: Column, new: Column, kind: JoinKind = "left join") -> Join:
-        return Join(kind, Source(new.table, self.alias(new.table)), self.equal(known, new), known.table)
+        return Join(kind, Source(new.table, self.alias(new.table)), self.equal(known, new))
 
     def join(self, known: Column, new: Column, kind: JoinKind = "left join") -> None:
         if new.table not in self.aliases:
@@ -148,8 +146,7 @@ class Select:
         grouping = {key: summary.ref(theirs) for key, (_, theirs) in keys.items()}
         rows = summary.selecting({**grouping, **summary.columns}, group_by=grouping.values())
         on = " and ".join(self.equal(ours, theirs, f"{alias}.{key}") for key, (ours, theirs) in keys.items())
-        first, _ = next(iter(keys.values()))
-        self.joins.append(Join("left join", Source(rows, alias), on, first.table, is_summary=True))
+        self.joins.append(Join("left join", Source(rows, alias), on, is_summary=True))
         return alias
 
     def keep_unmatched(self, table: Table) -> None:

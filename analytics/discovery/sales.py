@@ -53,7 +53,7 @@ class Related:
         """A test that a sale has such rows, or has none."""
         alias = sales.rows.alias(f"{self.table} found {len(sales.rows.conditions)}")
         rows = self.among(only).selecting({"sale_id": self.sale}, distinct=True)
-        join = Join("left join", Source(rows, alias), f"{alias}.sale_id = {self.sold}", sales.orders)
+        join = Join("left join", Source(rows, alias), f"{alias}.sale_id = {self.sold}")
         return Condition(f"{alias}.sale_id is {'not ' * present}null", "", join=join)
 
 
@@ -283,7 +283,7 @@ class Sales:
         sums = rows.selecting({"sale_id": sale, "amount": formula("sum({})", self.value(rows, term))}, group_by=[sale])
         alias = select.alias(f"{rows.table} sums {len(select.late_joins)}")
         on = f"{alias}.sale_id = {term.related.sold}"
-        select.late_joins.append(Join("left join", Source(sums, alias), on, self.orders, is_summary=True))
+        select.late_joins.append(Join("left join", Source(sums, alias), on, is_summary=True))
         return Formula(f"{alias}.amount")
 
     def _refunds(self, term: Term) -> Select:
@@ -320,7 +320,7 @@ class Sales:
         else:
             counted.joins = [join for join in counted.joins if not join.is_summary]
         refunds.late_joins.append(
-            Join("join", Source(counted, alias), f"{alias}.sale_id = {related.sale}", refunds.table, is_lookup=True)
+            Join("join", Source(counted, alias), f"{alias}.sale_id = {related.sale}", is_lookup=True)
         )
         refunds.columns = {name: f"{alias}.{name}" for name in kept} | {"amount": amount}
         for name, own_value in related.columns.items():

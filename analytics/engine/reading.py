@@ -17,7 +17,7 @@ from analytics.errors import BadColumn
 from analytics.ids import every_spelling, is_among, kind_of, rows_of
 from analytics.wording import counted
 
-UNDATED, GUESTS = "with no usable date", "with no user (guests)"
+UNDATED = "with no usable date"
 #: Where the events alone say who the users are, a number may well be somebody's id.
 GUEST_WORDS = tuple(each for each in GUEST_IDS if not each[-1:].isdigit())
 UNKNOWN_USERS = "of users who are not in [users]"

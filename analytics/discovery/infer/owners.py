@@ -78,7 +78,7 @@ def person(survey: Survey, select: Select, people: People) -> str:
     rows.where(f"{has_id} and {folded} like '%@%'", "")
     ids = rows.selecting({"address": folded, "id": f"min({sql.text(ref)})"}, group_by=[folded])
     alias = select.alias("known addresses")
-    select.late_joins.append(Join("left join", Source(ids, alias), f"{alias}.address = {folded}", key.table))
+    select.late_joins.append(Join("left join", Source(ids, alias), f"{alias}.address = {folded}"))
     if select is not survey.found.selects.get("users", select):
         survey.guess("events", f"A row without a {key.name} belongs to the person with its {address.name}")
     return f"case when {has_id} then {sql.text(ref)} when {folded} like '%@%' then coalesce({alias}.id, {folded}) end"
@@ -94,7 +94,7 @@ def account_with(survey: Survey, select: Select, people: People, address: str, t
     accounts.written_joins = []  # A known application's joins only add to the profile.
     alias = select.alias("accounts by address")
     on = f"{alias}.address = {_folded(address)} and {alias}.place = 1"
-    select.late_joins.append(Join("left join", Source(accounts, alias), on, select.table))
+    select.late_joins.append(Join("left join", Source(accounts, alias), on))
     return f"{alias}.id"
 
 
@@ -125,7 +125,7 @@ def of_users_or_guests(survey: Survey, people: People, owner: Column, user: str)
     if user.startswith("case") or not _has_stand_ins(survey, owner):
         is_guest = f"{user} is null"
     on = f"{LISTED}.id = {compare(user, owner.type, people.identity.type)}"
-    join = Join("left join", Source(known, LISTED), on, people.table)
+    join = Join("left join", Source(known, LISTED), on)
     return Condition(f"({LISTED}.id is not null or {is_guest})", UNKNOWN_USERS, rechecked=True, join=join)
 
 

@@ -58,7 +58,7 @@ def _add_loose_payments(
             loose.columns["order_id"] = loose.ref(paid_for)
         same = " and ".join(loose.equal(theirs, ours) for ours, theirs in keys.values())
         # SQLite builds an index for a join, but for NOT EXISTS it would scan the orders once per payment.
-        loose.joins.append(Join("left join", Source(orders, loose.alias(orders)), same, payer.table))
+        loose.joins.append(Join("left join", Source(orders, loose.alias(orders)), same))
         loose.where(f"{loose.ref(order)} is null", "")
     pricing.sales.loose.append(loose)
     survey.guess("events", f"A payment that matches no row of {orders} is an event of its own")

@@ -114,7 +114,7 @@ def _latest_address(survey: Survey, select: Select, link: Link, address: Column)
     visits.columns = {"user_id": user, "ip": ip, "place": f"row_number() over (partition by {user} order by {newest})"}
     alias = select.alias("visits")
     on = f"{select.equal(link.target, link.column, f'{alias}.user_id')} and {alias}.place = 1"
-    select.joins.append(Join("left join", Source(visits, alias), on, link.target.table, is_summary=True))
+    select.joins.append(Join("left join", Source(visits, alias), on, is_summary=True))
     return f"{alias}.ip"
 
 

@@ -169,6 +169,11 @@ class Candidates:
         described = [term for term in self.books.sales.charges if self.books.counting(term).any()]
         return self.distinct([*described, *named])[:MOST_CHARGES]
 
+    @cached_property
+    def charged(self) -> Array:
+        """A row for each of the charges, with what it comes to in each order that counts."""
+        return np.array([self.books.counting(each) for each in self.charges]).reshape(-1, self.books.orders)
+
     def prices(self) -> Iterator[Change]:
         """Other figures for what the sale is priced at: alone, and adjusted as it is now."""
         adjustments = tuple(each for each in self.terms[1:] if not each.is_refund)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analytics.config.status import MONEY
+from analytics.config.status import ABOUT_AMOUNTS, MONEY
 from analytics.discovery.findings import OpenChoice
 from analytics.discovery.proof.books import Books
 from analytics.discovery.proof.candidates import Candidates
@@ -14,7 +14,7 @@ from analytics.discovery.schema import vocabulary as v
 from analytics.wording import listed
 
 #: The open choices that a figure of money can settle, and that leave the money open until they are.
-ABOUT_MONEY = (MONEY, "events", "states", "currency", "money-unit", "discount")
+ABOUT_MONEY = (*ABOUT_AMOUNTS, "events", "states", "currency")
 ANSWERS = "--confirm, or give a figure that you know: --order ID=AMOUNT or --revenue [YYYY-MM=]AMOUNT"
 MOST_DOUBTS, MOST_IN_A_QUESTION = 5, 3
 #: Whole numbers that run this high are no count of anything in one sale.

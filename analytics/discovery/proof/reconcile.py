@@ -112,7 +112,7 @@ class Reconciler:
     def _best(self, terms: list[Term], changes: Combinations, total: Term, sums: Array) -> Equation:
         books, charges = self.books, self.candidates.charges
         start, ways = books.counting(*terms), choices_of(len(charges))
-        extras = np.array([books.counting(each) for each in charges]).reshape(len(charges), books.orders)
+        extras = self.candidates.charged
         # Payments say nothing of the orders that have none, so long as most do.
         among = books.with_rows_in(total.related) if total.related else books.counted_orders
         among = among if 2 * (among & (start != 0)).sum() >= (start != 0).sum() else books.counted_orders

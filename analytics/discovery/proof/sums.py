@@ -72,20 +72,17 @@ def _paid_elsewhere(case: Case, payments: dict[Term, Array]) -> Array:
     """
     books = case.books
     tried = [books.with_rows_in(each.related) for each in payments if each.related]
-    in_part = np.any([each > 0 for each in payments.values()], axis=0) & bool(
-        case.total and not case.total.total.related
-    )
+    has_own_total = bool(case.total and not case.total.total.related)
+    in_part = np.any([each > 0 for each in payments.values()], axis=0) & has_own_total
     unrecorded = case.in_state(f"(?!({meanings.WAITING})$).*") & (in_part | ~np.any(tried, axis=0))
-    return np.asarray(
-        unrecorded | (case.in_state(meanings.HANDED_OVER) & bool(case.total and not case.total.total.related))
-    )
+    return np.asarray(unrecorded | (case.in_state(meanings.HANDED_OVER) & has_own_total))
 
 
 def _unseen_discounts(case: Case) -> Iterator[Finding]:
     """A total may be only the sum of the lines, with the discount still to come off."""
     books, figures = case.books, case.candidates.all
     taken = books.counting(*(each for each in case.terms[1:] if not each.is_refund)) < 0
-    charges = np.array([books.counting(each) for each in case.candidates.charges]).reshape(-1, books.orders)
+    charges = case.candidates.charged
     # Our figure may hold some of the charges, which the price before the discount would not.
     nets = case.before_refunds - choices_of(len(charges))[: 1 + len(charges)] @ charges
     for column, sums in _unused(case).items():
@@ -159,7 +156,7 @@ def unused_money(case: Case) -> Iterator[Finding]:
     if case.total:
         return
     figures = case.candidates.all
-    charges = np.array([case.books.counting(each) for each in case.candidates.charges]).reshape(-1, case.books.orders)
+    charges = case.candidates.charged
     gross = case.before_refunds + choices_of(len(charges)) @ charges
     known = [*gross, *(np.abs(sums) for term, sums in figures.items() if term.column in case.explained)]
     for column, sums in _unused(case).items():
